@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.18)
+project(jitlens VERSION 0.1.0 LANGUAGES C ASM)
+
+option(JITLENS_TESTS "Build the tests" ON)
+option(JITLENS_PRELOAD_ONLY "Leave out the jitlens command and the unit tests" OFF)
+option(JITLENS_WERROR "Treat compiler warnings as errors" OFF)
+set(JITLENS_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
+set(JITLENS_CUDA_ROOT "" CACHE PATH "The CUDA toolkit that provides headers and test tools")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_definitions(_GNU_SOURCE JITLENS_VERSION="${PROJECT_VERSION}")
+add_compile_options(
+  -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings
+  -Wstrict-prototypes -Wmissing-prototypes -ffunction-sections -fdata-sections
+  -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+add_link_options(LINKER:--gc-sections LINKER:--as-needed LINKER:-z,noexecstack)
+if(JITLENS_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(JITLENS_SANITIZE)
+  add_compile_options(-fsanitize=${JITLENS_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${JITLENS_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+
+# NVIDIA's headers give the API types. Nothing of NVIDIA's is linked.
+find_path(CUDA_INCLUDE_DIR cuda.h REQUIRED
+          HINTS ${JITLENS_CUDA_ROOT} ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda
+          PATH_SUFFIXES include)
+add_library(cuda_headers INTERFACE)
+target_include_directories(cuda_headers SYSTEM INTERFACE ${CUDA_INCLUDE_DIR})
+
+add_subdirectory(common)

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_S UINT64_C(1000000000)
+
+static inline uint64_t clock_read_ns(clockid_t clock)
+{
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+/* For durations and deadlines. */
+static inline uint64_t clock_monotonic_ns(void)
+{
+    return clock_read_ns(CLOCK_MONOTONIC);
+}
+
+/* Since 1970. Microseconds still fit the doubles that JSON readers use. */
+static inline uint64_t clock_unix_us(void)
+{
+    return clock_read_ns(CLOCK_REALTIME) / 1000;
+}
+
+/* A signal may end it early. */
+static inline void clock_sleep_ns(uint64_t pause_ns)
+{
+    nanosleep(&(struct timespec){(time_t)(pause_ns / NS_PER_S), (long)(pause_ns % NS_PER_S)}, NULL);
+}

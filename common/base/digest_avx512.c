@@ -1,0 +1,7 @@
+/* Built with -mavx512f on x86-64, and called only where the processor has it. */
+#include "common/base/digest_xxh3.h"
+
+struct digest digest_with_avx512(struct view bytes)
+{
+    return digest_xxh3(bytes);
+}

@@ -1,0 +1,125 @@
+/* exec makes any child signal its parent. So the program's parent is a go-between that never calls
+ * exec: a process that shares our memory, has descriptors of its own, and ends with no signal. A
+ * thread of ours lends it its thread-local state, and sleeps meanwhile. */
+#include "common/base/filter.h"
+
+#include "common/base/file.h"
+#include "common/base/thread.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
+
+enum {
+    STACK_BYTES = 128 * 1024
+};
+
+struct filter {
+    char *const *argv;
+    struct view input;
+    uint8_t *stacks; /* The go-between's, then the program's until its exec. */
+    pid_t parent;
+    bool has_succeeded;
+    struct view written[2]; /* Mapped. */
+};
+
+/* A sanitizer knows nothing of these stacks. */
+#define ON_OWN_STACK __attribute__((no_sanitize("address", "thread")))
+
+ON_OWN_STACK static bool die_with(pid_t parent)
+{
+    return prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent;
+}
+
+ON_OWN_STACK static int become_program(void *context)
+{
+    const struct filter *filter = context;
+    char *const no_variables[] = {NULL};
+    if (die_with(filter->parent) && chdir("/proc") == 0)
+        execve(filter->argv[0], filter->argv, no_variables);
+    return 127;
+}
+
+ON_OWN_STACK static bool make_descriptors(struct view input)
+{
+    struct rlimit limit;
+    if (syscall(SYS_close_range, 0, ~0U, 0) != 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        for (rlim_t fd = 0; fd < limit.rlim_cur; fd++)
+            syscall(SYS_close, fd);
+    for (int fd = 0; fd < 3; fd++)
+        if (syscall(SYS_memfd_create, "jitlens", 0) != fd)
+            return false;
+    return file_write(STDIN_FILENO, input) && lseek(STDIN_FILENO, 0, SEEK_SET) == 0;
+}
+
+ON_OWN_STACK static bool map_whole(int fd, struct view *content)
+{
+    off_t size = lseek(fd, 0, SEEK_END);
+    void *data = size > 0 ? mmap(NULL, (size_t)size, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
+    if (data != MAP_FAILED)
+        *content = view_of(data, (size_t)size);
+    return size == 0 || data != MAP_FAILED;
+}
+
+ON_OWN_STACK static int go_between(void *context)
+{
+    struct filter *filter = context;
+    /* Signals for the process group are the host's to act on. */
+    if (!die_with(filter->parent) || setpgid(0, 0) != 0 || !make_descriptors(filter->input))
+        return 1;
+    /* If the host ignores SIGCHLD, the exit status is lost. A zeroed action is the default one; the
+     * system call passes by libraries that keep their own record of the host's handlers. */
+    const uint64_t default_action[4] = {0};
+    syscall(SYS_rt_sigaction, SIGCHLD, default_action, NULL, sizeof(uint64_t));
+    filter->parent = getpid();
+    int status = -1;
+    pid_t program = clone(become_program, filter->stacks + (size_t)2 * STACK_BYTES,
+                          CLONE_VM | CLONE_VFORK | SIGCHLD, filter);
+    filter->has_succeeded = program > 0 && waitpid(program, &status, 0) == program &&
+                            map_whole(STDERR_FILENO, &filter->written[1]) &&
+                            map_whole(STDOUT_FILENO, &filter->written[0]) && status == 0;
+    return 0;
+}
+
+static void *lend_thread(void *context)
+{
+    struct filter *filter = context;
+    pid_t child = clone(go_between, filter->stacks + STACK_BYTES, CLONE_VM, filter);
+    /* Not waitpid, which touches what was lent. Nor CLONE_VFORK, which would hold up Ctrl-Z. */
+    if (child > 0)
+        syscall(SYS_wait4, child, NULL, __WCLONE, NULL);
+    return NULL;
+}
+
+static void take(struct view mapped, struct buffer *out)
+{
+    buffer_add(out, mapped);
+    if (mapped.data)
+        munmap((void *)mapped.data, mapped.size);
+}
+
+bool filter_run(char *const *argv, struct view input, struct buffer *output, struct buffer *errors)
+{
+    struct filter filter = {.argv = argv, .input = input, .parent = getpid()};
+    filter.stacks = mmap(NULL, (size_t)2 * STACK_BYTES, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    if (filter.stacks == MAP_FAILED)
+        return false;
+    pthread_t thread;
+    if (thread_start(&thread, lend_thread, &filter))
+        pthread_join(thread, NULL);
+    munmap(filter.stacks, (size_t)2 * STACK_BYTES);
+    take(filter.written[0], output);
+    take(filter.written[1], errors);
+    return filter.has_succeeded && !output->failed;
+}

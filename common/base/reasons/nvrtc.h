@@ -1,0 +1,14 @@
+/* Why an NVRTC compile was not cached. See common/base/reason.h. */
+#pragma once
+
+#define NVRTC_REASONS(X)                                                                          \
+    X(NO_CACHE_OPTION, "no_cache_option", "the program asked for --no-cache")                     \
+    X(PRECOMPILED_HEADER, "precompiled_header", "the compile makes or uses a precompiled header") \
+    X(TIMING_OPTION, "timing_option", "an option asks for a file of the compile's timings")       \
+    X(FLOW_CALLBACK, "flow_callback", "the program watches the compile through a callback")       \
+    X(UNSEEN_PROGRAM, "unseen_program", "the program was created by a call that is not hooked")   \
+    X(COMPILED_BEFORE, "compiled_before", "the same program object was compiled before")          \
+    X(UNKNOWN_FUNCTION, "unknown_function", "an NVRTC function is newer than this jitlens")       \
+    X(UNKNOWN_COMPILER, "unknown_compiler", "NVRTC or its builtins library cannot be identified") \
+    X(UNREADABLE_OUTPUT, "unreadable_output", "NVRTC did not hand over one of its outputs")       \
+    X(NO_WORKING_FOLDER, "no_working_folder", "the result names a working folder that is gone")

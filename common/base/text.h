@@ -1,0 +1,43 @@
+/* Text as people type it. Nothing here depends on the host's locale. */
+#pragma once
+
+#include "common/base/buffer.h"
+
+bool text_is_space(uint8_t character);
+
+/* Without a leading byte-order mark and without blank space at either end. */
+struct view text_trim(struct view text);
+
+/* Whether `text`, trimmed, is the ASCII `word` in any letter case. */
+bool text_is_word(struct view text, const char *word);
+
+/* Whether it is "none" or "off". */
+bool text_means_none(struct view text);
+
+/* Takes the next blank-separated word off *rest. False when there is none. */
+bool text_next_word(struct view *rest, struct view *word);
+
+/* Takes the text up to `separator`, or to the end, off *rest. False when *rest is empty. */
+bool text_next_field(struct view *rest, char separator, struct view *field);
+
+/* Decimal digits and nothing else, without overflow. */
+bool text_parse_u64(struct view text, uint64_t *value);
+
+/* A number with a decimal point or none, and a unit in any letter case: B, or K, M, G or T with or
+ * without B or iB. Each is 1024 of the one before. Without a unit it is bytes, and 0 or at least
+ * 1024. */
+bool text_parse_size(struct view text, uint64_t *size_bytes);
+
+/* A number as above, and ns, us, ms, s, min, h, d or w. Without a unit it counts `bare_ns`; 0
+ * requires one. */
+bool text_parse_duration(struct view text, uint64_t bare_ns, uint64_t *duration_ns);
+
+/* Writes two lower-case digits for each byte, and a NUL. */
+void text_write_hex(char *out, struct view bytes);
+
+/* The length of the well-formed UTF-8 character that starts `text`, or 0. */
+size_t text_utf8_length(struct view text);
+
+/* Adds `text` so that a terminal shows it and obeys none of it: control characters and
+ * malformed bytes become \xNN. */
+void text_add_printable(struct buffer *out, struct view text);

@@ -1,0 +1,235 @@
+#include "common/cache/entry_format.h"
+
+#include "common/base/pages.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    FORMAT_VERSION = 1,
+    MAGIC_BYTES = 8,
+    CHECKED_OFFSET = MAGIC_BYTES + sizeof(struct digest),
+    MAPPED_FROM_BYTES = 128 * 1024,
+    HUGE_FROM_BYTES = 1024 * 1024,
+    HUGE_PAGE_BYTES = 2 * 1024 * 1024
+};
+
+static const char MAGIC[] = "JITLENSE";
+
+void entry_add_part(struct entry *entry, const char *name, struct view bytes)
+{
+    entry->parts[entry->part_count++] = (struct entry_part){name, bytes};
+}
+
+struct view entry_part(const struct entry *entry, const char *name)
+{
+    for (size_t i = 0; i < entry->part_count; i++)
+        if (strcmp(entry->parts[i].name, name) == 0)
+            return entry->parts[i].bytes;
+    return (struct view){0};
+}
+
+static size_t padding(size_t offset, size_t alignment)
+{
+    return (alignment - offset % alignment) % alignment;
+}
+
+/* Whole huge pages, unless the last one would be more than half empty. */
+static size_t mapped_size(size_t size_bytes)
+{
+    size_t spare = padding(size_bytes, HUGE_PAGE_BYTES);
+    return spare <= HUGE_FROM_BYTES ? size_bytes + spare : size_bytes;
+}
+
+static uint8_t *map_private(size_t size_bytes, int flags)
+{
+    void *memory =
+        mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+/* Getting fresh pages one by one costs more than reading and hashing a large entry. */
+static uint8_t *map_huge(size_t size_bytes)
+{
+    size_t reserved = size_bytes + padding(size_bytes, HUGE_PAGE_BYTES) + HUGE_PAGE_BYTES;
+    uint8_t *start = map_private(reserved, 0);
+    if (!start)
+        return NULL;
+    size_t before = padding((uintptr_t)start, HUGE_PAGE_BYTES);
+    size_t end = before + size_bytes + padding(size_bytes, (size_t)getpagesize());
+    if (before)
+        munmap(start, before);
+    munmap(start + end, reserved - end);
+    madvise(start + before, size_bytes, MADV_HUGEPAGE);
+    pages_prefault(start + before, size_bytes);
+    return start + before;
+}
+
+uint8_t *entry_allocate(struct entry *entry, size_t size_bytes)
+{
+    void *memory = NULL;
+    if (size_bytes >= HUGE_FROM_BYTES)
+        memory = map_huge(mapped_size(size_bytes));
+    else if (size_bytes >= MAPPED_FROM_BYTES)
+        memory = map_private(size_bytes, MAP_POPULATE);
+    else if (posix_memalign(&memory, ENTRY_PART_ALIGNMENT, size_bytes) != 0)
+        memory = NULL;
+    *entry = (struct entry){.memory = view_of(memory, memory ? size_bytes : 0)};
+    return memory;
+}
+
+void entry_release(struct entry *entry)
+{
+    if (entry->memory.size >= MAPPED_FROM_BYTES)
+        munmap((void *)entry->memory.data, mapped_size(entry->memory.size));
+    else
+        free((void *)entry->memory.data);
+    *entry = (struct entry){0};
+}
+
+/* Only measures while `data` is NULL. */
+struct writer {
+    uint8_t *data;
+    size_t size;
+    size_t final_size;
+};
+
+static void put(struct writer *out, const void *bytes, size_t size)
+{
+    if (out->data && size)
+        memcpy(out->data + out->size, bytes, size);
+    out->size += size;
+}
+
+static void put_integer(struct writer *out, uint64_t value, size_t width)
+{
+    put(out, &value, width);
+}
+
+static void put_text(struct writer *out, const char *text)
+{
+    size_t length = text ? strlen(text) : 0;
+    put_integer(out, length + 1, 8);
+    put(out, text, length);
+    put(out, "", 1);
+}
+
+static void put_entry(struct writer *out, const struct entry *entry, struct digest key)
+{
+    static const uint8_t zeros[ENTRY_PART_ALIGNMENT];
+    put(out, MAGIC, MAGIC_BYTES);
+    put(out, zeros, sizeof(struct digest));
+    put_integer(out, FORMAT_VERSION, 4);
+    put_integer(out, entry->part_count, 4);
+    put_integer(out, out->final_size, 8);
+    put(out, key.bytes, sizeof(key.bytes));
+    put_integer(out, entry->compile_ns, 8);
+    put_text(out, entry->kind);
+    put_text(out, entry->compiler);
+    put_text(out, entry->label);
+    for (size_t i = 0; i < entry->part_count; i++) {
+        const struct entry_part *part = &entry->parts[i];
+        put_text(out, part->name);
+        put_integer(out, part->bytes.size, 8);
+        put(out, zeros, padding(out->size, ENTRY_PART_ALIGNMENT));
+        put(out, part->bytes.data, part->bytes.size);
+        put(out, "", 1);
+    }
+}
+
+/* Gives the bytes without the NUL that must end them. */
+static struct view strip_nul(struct cursor *in, struct view bytes)
+{
+    if (bytes.size > 0 && bytes.data[bytes.size - 1] == '\0')
+        return view_of(bytes.data, bytes.size - 1);
+    in->failed = true;
+    return (struct view){0};
+}
+
+static const char *take_text(struct cursor *in)
+{
+    return (const char *)strip_nul(in, cursor_sized(in)).data;
+}
+
+/* Reads up to and including the kind. */
+static bool take_head(struct cursor *in, struct entry *entry, uint64_t file_bytes,
+                      struct digest key)
+{
+    bool ours = view_equal(cursor_take(in, MAGIC_BYTES), view_of(MAGIC, MAGIC_BYTES));
+    cursor_take(in, sizeof(struct digest));
+    ours &= cursor_u32(in) == FORMAT_VERSION;
+    entry->part_count = cursor_u32(in);
+    ours &= cursor_u64(in) == file_bytes;
+    ours &= view_equal(cursor_take(in, sizeof(key.bytes)), digest_view(&key));
+    entry->compile_ns = cursor_u64(in);
+    entry->kind = take_text(in);
+    return ours && !in->failed && entry->part_count <= ENTRY_MAX_PARTS;
+}
+
+static bool parse(struct entry *entry, struct digest key)
+{
+    struct cursor in = {.rest = entry->memory};
+    if (!take_head(&in, entry, entry->memory.size, key))
+        return false;
+    entry->compiler = take_text(&in);
+    entry->label = take_text(&in);
+    for (size_t i = 0; i < entry->part_count; i++) {
+        entry->parts[i].name = take_text(&in);
+        uint64_t size = cursor_u64(&in);
+        cursor_take(&in, padding(entry->memory.size - in.rest.size, ENTRY_PART_ALIGNMENT));
+        entry->parts[i].bytes = strip_nul(&in, cursor_take(&in, size + 1));
+    }
+    return !in.failed && in.rest.size == 0;
+}
+
+static struct digest checksum_of(struct view file)
+{
+    return digest_of(view_of(file.data + CHECKED_OFFSET, file.size - CHECKED_OFFSET));
+}
+
+bool entry_encode(struct entry *encoded, const struct entry *entry, struct digest key)
+{
+    struct writer measure = {0};
+    put_entry(&measure, entry, key);
+    struct entry result;
+    struct writer out = {.data = entry_allocate(&result, measure.size), .final_size = measure.size};
+    if (out.data) {
+        put_entry(&out, entry, key);
+        struct digest checksum = checksum_of(result.memory);
+        memcpy(out.data + MAGIC_BYTES, checksum.bytes, sizeof(checksum.bytes));
+        parse(&result, key);
+    }
+    *encoded = result;
+    return out.data != NULL;
+}
+
+bool entry_copy(struct entry *copy, const struct entry *entry)
+{
+    return entry_encode(copy, entry, (struct digest){0});
+}
+
+bool entry_decode(struct entry *entry, struct digest key)
+{
+    if (!parse(entry, key))
+        return false;
+    struct digest checksum = checksum_of(entry->memory);
+    return memcmp(entry->memory.data + MAGIC_BYTES, checksum.bytes, sizeof(checksum.bytes)) == 0;
+}
+
+struct entry entry_peek(struct view head, uint64_t file_bytes, struct digest key)
+{
+    struct cursor in = {.rest = head};
+    struct entry entry = {0};
+    if (!take_head(&in, &entry, file_bytes, key))
+        return (struct entry){0};
+    entry.part_count = 0;
+    entry.compiler = take_text(&in);
+    entry.label = take_text(&in);
+    return entry;
+}
+
+const char *entry_peek_kind(struct view head, uint64_t file_bytes, struct digest key)
+{
+    return entry_peek(head, file_bytes, key).kind;
+}

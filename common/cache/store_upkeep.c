@@ -1,0 +1,202 @@
+/* What goes through the whole store: listing, statistics, removal and checks. */
+#include "common/base/array.h"
+#include "common/cache/incoming.h"
+#include "common/cache/index.h"
+#include "common/cache/ledger.h"
+#include "common/cache/store_private.h"
+#include "common/cache/sweep.h"
+
+#include <stdlib.h>
+
+enum {
+    CLEAR_WAIT_MS = 1000
+};
+
+enum reason store_for_each(struct store *store,
+                           bool (*visit)(void *context, const struct store_record *record),
+                           void *context)
+{
+    enum reason reason = store_check_folders(store);
+    if (reason)
+        return reason == REASON_NOT_CACHED ? REASON_NONE : reason;
+    bool goes_on = true;
+    for (unsigned number = 0; goes_on && !reason && number < SHARD_COUNT; number++) {
+        struct shard shard;
+        struct index_records records = {0};
+        reason = shard_init(&shard, store_root(store), number) ? index_list(&shard, &records)
+                                                               : REASON_OUT_OF_MEMORY;
+        for (size_t i = 0; goes_on && !reason && i < records.count; i++)
+            goes_on = visit(context, &records.items[i]);
+        free(records.items);
+        shard_release(&shard);
+    }
+    return reason;
+}
+
+struct tally {
+    struct store_stats *stats;
+    bool failed;
+};
+
+static bool tally_record(void *context, const struct store_record *record)
+{
+    struct tally *tally = context;
+    struct store_stats *stats = tally->stats;
+    size_t i = 0;
+    while (i < stats->kind_count && strcmp(stats->kinds[i].name, record->kind) != 0)
+        i++;
+    if (i == stats->kind_count && !ARRAY_PUSH(stats->kinds, stats->kind_count)) {
+        tally->failed = true;
+        return false;
+    }
+    memcpy(stats->kinds[i].name, record->kind, sizeof(record->kind));
+    store_usage_add(&stats->kinds[i].usage, record);
+    store_usage_add(&stats->usage, record);
+    return true;
+}
+
+static int compare_kinds(const void *a, const void *b)
+{
+    return strcmp(((const struct store_kind *)a)->name, ((const struct store_kind *)b)->name);
+}
+
+enum reason store_read_stats(struct store *store, struct store_stats *stats)
+{
+    *stats = (struct store_stats){0};
+    enum reason reason = store_check_folders(store);
+    if (reason)
+        return reason == REASON_NOT_CACHED ? REASON_NONE : reason;
+
+    uint64_t totals[COUNTER_COUNT];
+    reason = counters_read(buffer_string(&store->counters_path), totals);
+    stats->hits = totals[COUNTER_HITS];
+    stats->misses = totals[COUNTER_MISSES];
+    stats->bypasses = totals[COUNTER_BYPASSES];
+    stats->saved_ns = totals[COUNTER_SAVED_NS];
+    memcpy(stats->reasons, totals + COUNTER_REASONS, sizeof(stats->reasons));
+
+    struct tally tally = {.stats = stats};
+    if (!reason)
+        reason = store_for_each(store, tally_record, &tally);
+    if (stats->kinds)
+        qsort(stats->kinds, stats->kind_count, sizeof(*stats->kinds), compare_kinds);
+    return tally.failed ? REASON_OUT_OF_MEMORY : reason;
+}
+
+/* REASON_NOT_CACHED when there is no store to change. */
+static enum reason prepare_to_change(struct store *store)
+{
+    return store_may_write(store) ? store_check_folders(store) : REASON_READONLY_MODE;
+}
+
+static enum reason unless_absent(enum reason reason)
+{
+    return reason == REASON_NOT_CACHED ? REASON_NONE : reason;
+}
+
+/* Goes on past a failure, and gives the first. */
+static enum reason each_shard(const struct store *store,
+                              enum reason (*work)(const struct shard *shard, void *context),
+                              void *context)
+{
+    enum reason first = REASON_NONE;
+    for (unsigned number = 0; number < SHARD_COUNT; number++) {
+        struct shard shard;
+        enum reason reason = shard_init(&shard, store_root(store), number) ? work(&shard, context)
+                                                                           : REASON_OUT_OF_MEMORY;
+        shard_release(&shard);
+        first = first ? first : reason;
+    }
+    return first;
+}
+
+static enum reason clear_one(const struct shard *shard, void *removed)
+{
+    return shard_clear(shard, removed);
+}
+
+enum reason store_clear(struct store *store, struct store_usage *removed)
+{
+    const char *root = store_root(store);
+    *removed = (struct store_usage){0};
+    enum reason first = prepare_to_change(store);
+    if (first)
+        return unless_absent(first);
+    first = each_shard(store, clear_one, removed);
+    incoming_sweep(root);
+    ledger_forget(root);
+    disk_remove(root, "entry" DISK_DAMAGED_SUFFIX);
+    enum reason reason = counters_clear(buffer_string(&store->counters_path), CLEAR_WAIT_MS);
+    return first ? first : reason;
+}
+
+struct removal {
+    const struct store_record *records;
+    size_t count;
+    struct store_usage *removed;
+};
+
+static enum reason remove_from_one(const struct shard *shard, void *context)
+{
+    const struct removal *removal = context;
+    struct table table = {.file.fd = -1};
+    enum reason reason = REASON_NONE;
+    for (size_t i = 0; !reason && i < removal->count; i++) {
+        if (removal->records[i].key.bytes[0] != shard->number)
+            continue;
+        if (!table.file.locked)
+            reason = index_begin(shard, &table, SHARD_WRITE_WAIT_MS);
+        if (!reason)
+            reason = shard_remove(shard, &table, &removal->records[i], removal->removed);
+    }
+    if (!reason && table.file.locked)
+        reason = index_commit(shard, &table);
+    table_close(&table);
+    return reason;
+}
+
+enum reason store_remove(struct store *store, const struct store_record *records, size_t count,
+                         struct store_usage *removed)
+{
+    enum reason reason = prepare_to_change(store);
+    if (reason)
+        return unless_absent(reason);
+    return each_shard(store, remove_from_one, &(struct removal){records, count, removed});
+}
+
+static enum reason sweep_one(const struct shard *shard, void *health)
+{
+    return sweep_shard(shard, SHARD_WRITE_WAIT_MS, health);
+}
+
+enum reason store_sweep(struct store *store, struct store_health *health)
+{
+    enum reason reason = prepare_to_change(store);
+    if (reason)
+        return unless_absent(reason);
+    sweep_root(store_root(store), health);
+    return each_shard(store, sweep_one, health);
+}
+
+static enum reason mend_one(const struct shard *shard, void *health)
+{
+    return sweep_verify_shard(shard, true, health);
+}
+
+static enum reason check_one(const struct shard *shard, void *health)
+{
+    return sweep_verify_shard(shard, false, health);
+}
+
+enum reason store_verify(struct store *store, struct store_health *health)
+{
+    enum reason first = store_check_folders(store);
+    if (first)
+        return unless_absent(first);
+    if (store_may_write(store))
+        sweep_root(store_root(store), health);
+    first = each_shard(store, store_may_write(store) ? mend_one : check_one, health);
+    enum reason reason =
+        sweep_check_table(buffer_string(&store->counters_path), store_may_write(store), health);
+    return first ? first : reason;
+}
