@@ -1,0 +1,144 @@
+#include "common/log/writer.h"
+
+#include "common/base/digest.h"
+#include "common/base/file.h"
+#include "common/log/folder.h"
+#include "common/log/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    /* Pruning reads the whole folder, so only one new log in this many pays for it. */
+    LOGS_PER_PRUNE = 64
+};
+
+struct log_writer {
+    const struct config *config;
+    pthread_mutex_t lock;
+    struct buffer path;    /* Empty while there is no file. */
+    struct buffer opening; /* The `process` and `driver` records, kept to replace a deleted log. */
+    bool is_off;
+};
+
+struct log_writer *log_writer_open(const struct config *config)
+{
+    struct log_writer *writer = malloc(sizeof(*writer));
+    if (writer)
+        *writer = (struct log_writer){.config = config, .lock = PTHREAD_MUTEX_INITIALIZER};
+    return writer;
+}
+
+void log_writer_close(struct log_writer *writer)
+{
+    if (!writer)
+        return;
+    buffer_release(&writer->path);
+    buffer_release(&writer->opening);
+    free(writer);
+}
+
+/* Another thread may have been changing the buffers at the fork, so they are abandoned. */
+void log_writer_after_fork(struct log_writer *writer)
+{
+    *writer = (struct log_writer){.config = writer->config, .lock = PTHREAD_MUTEX_INITIALIZER};
+}
+
+/* Takes back what a full disk let through of a write. */
+static bool write_all_or_none(int fd, off_t size_before, struct view bytes)
+{
+    if (file_write(fd, bytes))
+        return true;
+    while (ftruncate(fd, size_before) != 0 && errno == EINTR)
+        continue;
+    return false;
+}
+
+/* At a size limit, it ends the log with a record that says so. */
+static bool append_lines(const struct log_writer *writer, int fd, struct view lines)
+{
+    struct view last_line = view_of_string("{\"kind\":\"truncated\"}\n");
+    struct stat status;
+    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    uint64_t needed_bytes = (uint64_t)status.st_size + lines.size + last_line.size;
+    bool fits = file_size_allowed(needed_bytes) &&
+                (!writer->config->log_dir_is_default || needed_bytes <= LOG_FILE_MAX_BYTES);
+    if (fits && write_all_or_none(fd, status.st_size, lines))
+        return true;
+    /* On a full disk, the last block may still have room for the short line. */
+    if (file_size_allowed(needed_bytes - lines.size))
+        write_all_or_none(fd, status.st_size, last_line);
+    return false;
+}
+
+static bool describe_process(struct log_writer *writer)
+{
+    if (writer->opening.size == 0) {
+        struct record process;
+        log_process_describe(&process, writer->config);
+        buffer_add(&writer->opening, record_finish(&process));
+        record_release(&process);
+    }
+    return writer->opening.size > 0;
+}
+
+static int start_file(struct log_writer *writer)
+{
+    const struct config *config = writer->config;
+    int fd = log_folder_create_file(config->log_dir, &writer->path);
+    if (fd >= 0 &&
+        !(describe_process(writer) && append_lines(writer, fd, buffer_view(&writer->opening)))) {
+        unlink(buffer_string(&writer->path));
+        file_close(fd);
+        fd = -1;
+        errno = ENOSPC;
+    }
+    if (fd < 0)
+        buffer_truncate(&writer->path, 0);
+    else if (config->log_dir_is_default &&
+             digest_of(buffer_view(&writer->path)).bytes[0] % LOGS_PER_PRUNE == 0)
+        log_folder_prune(config->log_dir, LOG_FOLDER_MAX_FILES, LOG_FOLDER_MAX_BYTES);
+    return fd;
+}
+
+static int open_file(struct log_writer *writer)
+{
+    if (writer->path.size == 0)
+        return start_file(writer);
+    int fd = file_open(buffer_string(&writer->path), O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK);
+    return fd < 0 && (errno == ENOENT || errno == ESTALE) ? start_file(writer) : fd;
+}
+
+static void append_locked(struct log_writer *writer, struct view line)
+{
+    int fd = open_file(writer);
+    if (fd < 0) {
+        /* A host that is out of descriptors may have some again later. */
+        writer->is_off = errno != EMFILE && errno != ENFILE;
+        return;
+    }
+    writer->is_off = !append_lines(writer, fd, line);
+    file_close(fd);
+    if (view_starts_with(line, view_of_string("{\"kind\":\"driver\"")))
+        buffer_add(&writer->opening, line);
+}
+
+void log_writer_append(struct log_writer *writer, struct record *record)
+{
+    int error = errno;
+    int cancel_state;
+    struct view line = record_finish(record);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_mutex_lock(&writer->lock);
+    if (line.size && !writer->is_off)
+        append_locked(writer, line);
+    pthread_mutex_unlock(&writer->lock);
+    record_release(record);
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = error;
+}

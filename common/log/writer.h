@@ -1,0 +1,19 @@
+/* Writes this process's event log; docs/log.md has the format. */
+#pragma once
+
+#include "common/base/config.h"
+#include "common/log/record.h"
+
+struct log_writer;
+
+/* Touches no file. Borrows `config`. NULL when memory runs out. */
+struct log_writer *log_writer_open(const struct config *config);
+void log_writer_close(struct log_writer *writer);
+
+/* Ends the record, appends it with one write, and releases it. The first call creates the file,
+ * with its `process` record. Safe among threads; holds no descriptor afterwards. A log that
+ * cannot be written switches itself off. */
+void log_writer_append(struct log_writer *writer, struct record *record);
+
+/* Call in the child of a fork: its next record starts a file of its own. */
+void log_writer_after_fork(struct log_writer *writer);

@@ -1,0 +1,52 @@
+/* The rules that cuda.h documents for the arguments of cuTensorMap*. Needs no driver. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    TENSORMAP_BYTES = 128,
+    TENSORMAP_ALIGNMENT = 64,
+    TENSORMAP_MAX_BREACHES = 8
+};
+
+enum tensormap_call {
+    TENSORMAP_TILED,
+    TENSORMAP_IM2COL,
+    TENSORMAP_IM2COL_WIDE,
+    TENSORMAP_REPLACE_ADDRESS
+};
+
+/* One call's arguments, with cuda.h's enumerations as numbers. Those that it lacks are 0. */
+struct tensormap_request {
+    enum tensormap_call call;
+    unsigned device_sm; /* 0 when unknown. */
+    const void *map;
+    const void *address;
+    unsigned type, rank;
+    const uint64_t *sizes, *strides;
+    const uint32_t *box, *element_strides;
+    const int *lower_corner, *upper_corner;
+    unsigned channels, pixels;
+    unsigned interleave, mode, swizzle, promotion, fill;
+};
+
+struct tensormap_breach {
+    char argument[32]; /* As cuda.h names it, such as "boxDim[1]". */
+    char value[48];
+    char rule[128]; /* Begins with "must". */
+};
+
+struct tensormap_breaches {
+    struct tensormap_breach items[TENSORMAP_MAX_BREACHES];
+    size_t count;
+};
+
+/* Finds the first rules that are broken. Reads no array that is NULL, nor any under a bad rank. */
+void tensormap_check(const struct tensormap_request *request, struct tensormap_breaches *found);
+
+/* The largest power of two that divides `address`; 0 for 0. */
+static inline uint64_t tensormap_alignment_of(uint64_t address)
+{
+    return address & -address;
+}
