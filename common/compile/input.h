@@ -1,0 +1,36 @@
+/* What a result was compiled from, kept so that `jitlens warm --replay` can compile it again.
+ *
+ * An input is an entry with one part, named "ptx" or "nvrtc": a zstd frame of a u32 version and the
+ * fields that input.c lists. It may hold secret source, so it never goes to the remote. */
+#pragma once
+
+#include "common/cache/store.h"
+#include "common/compile/nvrtc_request.h"
+#include "common/compile/ptx_job.h"
+
+#define INPUT_KIND STORE_AUX_PREFIX "input"
+
+struct nvrtc_input {
+    struct nvrtc_request request;
+    char *library;                  /* The path of the NVRTC that compiled it. */
+    char *working_folder;           /* Or NULL. */
+    struct nvrtc_strings variables; /* As putenv takes them: a bare NAME was not set. */
+};
+
+/* These make an owning *made, which is described as `result` is. False when memory runs out. */
+bool input_of_ptx(const struct ptx_job *job, const struct entry *result, struct entry *made);
+bool input_of_nvrtc(const struct nvrtc_input *input, const struct entry *result,
+                    struct entry *made);
+
+/* An input that was read. It must not move. */
+struct input {
+    bool is_nvrtc;
+    struct nvrtc_input nvrtc;
+    struct ptx_job ptx; /* Without a compiler. */
+    struct image_entry ptx_entry;
+    struct buffer fields;
+};
+
+/* False for what is no input, or is one of a later format. Release it either way. */
+bool input_read(struct input *input, const struct entry *entry);
+void input_release(struct input *input);
