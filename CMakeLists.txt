@@ -42,3 +42,4 @@ add_library(cuda_headers INTERFACE)
 target_include_directories(cuda_headers SYSTEM INTERFACE ${CUDA_INCLUDE_DIR})
 
 add_subdirectory(common)
+add_subdirectory(shim)

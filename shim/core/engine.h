@@ -1,0 +1,27 @@
+/* The engine's process-wide state. It is never torn down: hooks run after destructors too. */
+#pragma once
+
+#include "common/base/config.h"
+#include "common/cache/tiers.h"
+#include "common/log/writer.h"
+#include "shim/core/api.h"
+
+struct engine {
+    struct config config;
+    struct store *store; /* For counts, and for what never leaves this machine. */
+    struct tiers *tiers;
+    struct log_writer *log;
+    const struct preload_api *preload;
+    unsigned generation; /* Rises in the child of each fork, which has a log of its own. */
+};
+
+/* Complete before any handler runs. */
+extern struct engine engine;
+
+/* One lock for the engine's small tables; a fork waits for it. Never call the driver, a compiler,
+ * the store or the dynamic loader while holding it. */
+void engine_lock(void);
+void engine_unlock(void);
+
+/* The threads for a compile whose claim is held, and that has work for `useful` ones. */
+unsigned engine_threads(unsigned useful);

@@ -1,0 +1,317 @@
+/* The handlers of the driver's linker.
+ *
+ * The driver writes logs into the caller's memory during any call. So a step's arguments hold the
+ * logs as they stood before it, and its outcome those after it. What a buffer held before the link
+ * is in neither, since programs pass uninitialised ones. */
+#include "common/base/array.h"
+#include "shim/core/gpu.h"
+#include "shim/core/link/culink_options.h"
+#include "shim/core/link/link.h"
+
+struct culink {
+    struct link link;
+    const struct gpu *gpu;
+    CUcontext context;
+    struct culink_outputs outputs;
+    uint32_t time_before; /* The wall time's bits, ahead of the real call. */
+    struct view cubin;    /* Of the real Complete. */
+
+    /* During a replay. */
+    CUcontext callers_context;
+    struct buffer callers_logs; /* Empty unless the caller has changed them. */
+};
+
+static const char *const type_names[] = {"cubin", "ptx", "fatbin", "object", "library"};
+
+static CUcontext current_context(const struct culink *self)
+{
+    CUcontext context = NULL;
+    self->gpu->driver.cuCtxGetCurrent(&context);
+    return context;
+}
+
+static uint32_t read_time(const struct culink *self)
+{
+    return self->outputs.time_slot ? (uint32_t)(uintptr_t)*self->outputs.time_slot : 0;
+}
+
+static bool logs_are_as_served(const struct culink *self, const struct link_step *step)
+{
+    struct buffer now = {0};
+    culink_logs_save(&self->outputs, &now);
+    bool is_same = view_equal(buffer_view(&now), entry_part(&step->outcome, "logs"));
+    buffer_release(&now);
+    return is_same;
+}
+
+static void before_replay(struct link *link)
+{
+    struct culink *self = (struct culink *)link;
+    self->callers_context = current_context(self);
+    if (self->callers_context != self->context)
+        self->gpu->driver.cuCtxSetCurrent(self->context);
+
+    /* The last step is the present call's, if it has no outcome yet. */
+    const struct link_step *served = &link->steps[link->step_count - 1];
+    if (!logs_are_as_served(self, served->was_found ? served : served - 1))
+        culink_logs_save(&self->outputs, &self->callers_logs);
+    culink_logs_restore(&self->outputs, link->steps[link->real_count].request.arguments);
+}
+
+static void after_replay(struct link *link)
+{
+    struct culink *self = (struct culink *)link;
+    culink_logs_restore(&self->outputs, buffer_view(&self->callers_logs));
+    buffer_release(&self->callers_logs);
+    if (self->callers_context != self->context)
+        self->gpu->driver.cuCtxSetCurrent(self->callers_context);
+}
+
+/* They follow the two logs and their sizes. */
+static struct view packed_options(const struct link_request *request)
+{
+    struct cursor cursor = {.rest = request->arguments};
+    for (int i = 0; i < 4; i++)
+        cursor_sized(&cursor);
+    return cursor.rest;
+}
+
+static int replay(struct link *link, const struct link_step *step)
+{
+    const struct link_request *request = &step->request;
+    if (request->action == LINK_COMPLETE) {
+        void *cubin = NULL;
+        size_t size = 0;
+        return (int)CALL_REAL(step, cuLinkComplete)(link->handle, &cubin, &size);
+    }
+    CUjit_option names[CULINK_MAX_OPTIONS];
+    void *values[CULINK_MAX_OPTIONS];
+    unsigned count = culink_options_unpack(packed_options(request), names, values);
+    CUjitInputType type = (CUjitInputType)request->type;
+    if (request->action == LINK_ADD_FILE)
+        return (int)CALL_REAL(step, cuLinkAddFile_v2)(link->handle, type, request->name, count,
+                                                      names, values);
+    real_cuLinkAddData_v2 *add = step->real ? CALL_REAL(step, cuLinkAddData_v2)
+                                            : ((struct culink *)link)->gpu->driver.cuLinkAddData_v2;
+    return (int)add(link->handle, type, (void *)request->data.data, request->data.size,
+                    request->name, count, names, values);
+}
+
+static bool capture(struct link *link, struct link_step *step)
+{
+    const struct culink *self = (struct culink *)link;
+    bool is_final = step->request.action == LINK_COMPLETE;
+    struct buffer logs = {0};
+    culink_logs_save(&self->outputs, &logs);
+    uint32_t time = read_time(self);
+    struct entry entry = {0};
+    entry_add_part(&entry, "logs", buffer_view(&logs));
+    if (is_final || time != self->time_before)
+        entry_add_part(&entry, "wall_time", view_of(&time, sizeof(time)));
+    if (is_final)
+        entry_add_part(&entry, "cubin", self->cubin);
+    bool ok = !logs.failed && link_set_outcome(step, &entry, entry_part(&entry, "cubin"));
+    buffer_release(&logs);
+    return ok;
+}
+
+static const struct link_adapter adapter = {.kind = "link",
+                                            .entry_kind = "link",
+                                            .link_bytes = sizeof(struct culink),
+                                            .reads_past_size = true,
+                                            .replay = replay,
+                                            .before_replay = before_replay,
+                                            .after_replay = after_replay,
+                                            .capture = capture};
+
+static enum reason key_driver(struct culink *self, struct key *key)
+{
+    const struct gpu *gpu = self->gpu;
+    if (!gpu)
+        return REASON_NO_DEVICE;
+    if (gpu->switches.disable_jit || gpu->switches.alters_compiles)
+        return REASON_DRIVER_SWITCH;
+    int device = driver_current_device(&gpu->driver);
+    if (device < 0 || (size_t)device >= gpu->device_count)
+        return REASON_NO_CONTEXT;
+    const struct ptx_compiler *compiler = gpu_compiler(gpu);
+    if (!compiler || !*gpu->driver.id.text || !gpu->driver.cuCtxSetCurrent ||
+        !gpu->driver.cuLinkAddData_v2)
+        return REASON_COMPILER_UNAVAILABLE;
+
+    self->context = current_context(self);
+    self->link.version = compiler->name;
+    self->link.identity = compiler->id.text;
+    key_add_string(key, "driver", gpu->driver.id.text);
+    key_add_string(key, "compiler", compiler->id.text);
+    key_add_number(key, "sm", gpu->device_sms[device]);
+    key_add_number(key, "force_jit", gpu->switches.force_jit);
+    key_add_number(key, "cache_disabled", gpu->switches.cache_disabled);
+    return REASON_NONE;
+}
+
+CUresult core_cuLinkCreate_v2(const struct call *call, unsigned count, CUjit_option *names,
+                              void **values, CUlinkState *state)
+{
+    struct culink *self = state ? (struct culink *)link_new(&adapter, call) : NULL;
+    if (!self)
+        return CALL_REAL(call, cuLinkCreate_v2)(count, names, values, state);
+    struct link *link = &self->link;
+    uint64_t setup_ns = 0;
+    self->gpu = gpu_get(call, &setup_ns);
+    link->compiler = "driver";
+
+    struct key key;
+    struct buffer packed = {0};
+    struct jit_options options = {count, names, values};
+    key_init(&key, "driver link 1");
+    link_bypass(link, key_driver(self, &key));
+    link_bypass(link, culink_options_pack(&options, true, &packed));
+    key_add(&key, "options", buffer_view(&packed));
+    culink_options_spell(buffer_view(&packed), &link->options);
+    buffer_release(&packed);
+    self->outputs = culink_outputs_find(&options);
+
+    CUresult result = CALL_REAL(call, cuLinkCreate_v2)(count, names, values, state);
+    if (!result && !link->bypass)
+        culink_logs_note_leftovers(&self->outputs);
+    return (CUresult)link_created(link, &key, *state, (int)result);
+}
+
+CUresult core_cuLinkDestroy(const struct call *call, CUlinkState state)
+{
+    struct link *link = link_take(&adapter, call, state);
+    CUresult result = CALL_REAL(call, cuLinkDestroy)(state);
+    link_free(link);
+    return result;
+}
+
+static void show_outcome(struct culink *self, const struct link_step *step)
+{
+    culink_logs_restore(&self->outputs, entry_part(&step->outcome, "logs"));
+    struct view time = entry_part(&step->outcome, "wall_time");
+    if (self->outputs.time_slot && time.size == sizeof(uint32_t))
+        memcpy((void *)self->outputs.time_slot, time.data, time.size);
+}
+
+/* Whether a replay could no longer give the driver what the deferred calls would have. */
+static bool is_disturbed(const struct culink *self)
+{
+    const struct link_step *served = link_deferred_step(&self->link);
+    return current_context(self) != self->context || (served && !logs_are_as_served(self, served));
+}
+
+static bool serve(struct link *link, const struct call *call, struct link_request request,
+                  struct jit_options options, int *result)
+{
+    struct culink *self = (struct culink *)link;
+    if (request.action != LINK_COMPLETE) {
+        if ((size_t)request.type < ARRAY_COUNT(type_names))
+            request.type_name = type_names[request.type];
+        else
+            link_bypass(link, REASON_LINK_OPEN_INPUT);
+    }
+    if (!link->bypass && is_disturbed(self))
+        link_bypass(link, REASON_LINK_IRREGULAR_CALL);
+
+    struct buffer arguments = {0};
+    if (!link->bypass) {
+        culink_logs_save(&self->outputs, &arguments);
+        link_bypass(link, culink_options_pack(&options, false, &arguments));
+    }
+    request.arguments = buffer_view(&arguments);
+    bool is_answered = link_serve(link, call, &request, result);
+    buffer_release(&arguments);
+    if (is_answered && !*result)
+        show_outcome(self, link_deferred_step(link));
+    if (!is_answered && !link->bypass) {
+        self->time_before = read_time(self);
+        culink_logs_mark(&self->outputs);
+    }
+    return is_answered;
+}
+
+/* Follows the real call, where `serve` gave no answer. `link` may be NULL. */
+static CUresult finish(struct link *link, int result)
+{
+    if (link && !link->bypass)
+        culink_logs_unmark(&((struct culink *)link)->outputs);
+    return (CUresult)link_finish(link, result);
+}
+
+CUresult core_cuLinkAddData_v2(const struct call *call, CUlinkState state, CUjitInputType type,
+                               void *data, size_t size, const char *name, unsigned count,
+                               CUjit_option *names, void **values)
+{
+    struct link *link = link_find(&adapter, state);
+    struct link_request request = {
+        .action = LINK_ADD_DATA, .type = (int)type, .data = view_of(data, size), .name = name};
+    int result;
+    if (link && serve(link, call, request, (struct jit_options){count, names, values}, &result))
+        return (CUresult)result;
+    result =
+        (int)CALL_REAL(call, cuLinkAddData_v2)(state, type, data, size, name, count, names, values);
+    return finish(link, result);
+}
+
+CUresult core_cuLinkAddFile_v2(const struct call *call, CUlinkState state, CUjitInputType type,
+                               const char *path, unsigned count, CUjit_option *names, void **values)
+{
+    struct link *link = link_find(&adapter, state);
+    struct link_request request = {.action = LINK_ADD_FILE, .type = (int)type, .name = path};
+    int result;
+    if (link && serve(link, call, request, (struct jit_options){count, names, values}, &result))
+        return (CUresult)result;
+    result = (int)CALL_REAL(call, cuLinkAddFile_v2)(state, type, path, count, names, values);
+    return finish(link, result);
+}
+
+static void leave_to_driver(CUlinkState state)
+{
+    struct link *link = link_find(&adapter, state);
+    if (link)
+        link_bypass(link, REASON_LINK_IRREGULAR_CALL);
+}
+
+CUresult core_cuLinkAddData(const struct call *call, CUlinkState state, CUjitInputType type,
+                            void *data, size_t size, const char *name, unsigned count,
+                            CUjit_option *names, void **values)
+{
+    leave_to_driver(state);
+    return core_cuLinkAddData_v2(call, state, type, data, size, name, count, names, values);
+}
+
+CUresult core_cuLinkAddFile(const struct call *call, CUlinkState state, CUjitInputType type,
+                            const char *path, unsigned count, CUjit_option *names, void **values)
+{
+    leave_to_driver(state);
+    return core_cuLinkAddFile_v2(call, state, type, path, count, names, values);
+}
+
+CUresult core_cuLinkComplete(const struct call *call, CUlinkState state, void **cubin, size_t *size)
+{
+    struct culink *self = (struct culink *)link_find(&adapter, state);
+    if (!self)
+        return CALL_REAL(call, cuLinkComplete)(state, cubin, size);
+    struct link *link = &self->link;
+    if (!cubin)
+        link_bypass(link, REASON_LINK_IRREGULAR_CALL);
+
+    int result;
+    struct link_request request = {.action = LINK_COMPLETE};
+    if (!serve(link, call, request, (struct jit_options){0}, &result)) {
+        size_t own_size = 0;
+        size_t *wanted_size = size || link->bypass ? size : &own_size;
+        result = (int)CALL_REAL(call, cuLinkComplete)(state, cubin, wanted_size);
+        if (!result && cubin && wanted_size)
+            self->cubin = view_of(*cubin, *wanted_size);
+        return finish(link, result);
+    }
+    if (!result && cubin) {
+        struct view served = entry_part(&link_deferred_step(link)->outcome, "cubin");
+        *cubin = (void *)served.data;
+        if (size)
+            *size = served.size;
+    }
+    return (CUresult)result;
+}

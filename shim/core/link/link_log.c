@@ -1,0 +1,67 @@
+#include "shim/core/link/link_log.h"
+
+#include "common/base/text.h"
+#include "shim/core/engine.h"
+
+static void record_inputs(const struct link *link, struct record *record)
+{
+    record_begin_array(record, "inputs");
+    for (size_t i = 0; i < link->step_count; i++) {
+        const struct link_request *request = &link->steps[i].request;
+        if (request->action == LINK_VERIFY || request->action == LINK_COMPLETE)
+            continue;
+        record_begin_object(record, NULL);
+        record_string(record, "kind", request->type_name ? request->type_name : "other");
+        record_string(record, request->action == LINK_ADD_FILE ? "file" : "name", request->name);
+        if (link->steps[i].size_bytes)
+            record_number(record, "bytes", link->steps[i].size_bytes);
+        record_end_object(record);
+    }
+    record_end_array(record);
+}
+
+static void record_needs(const struct link *link, struct record *record)
+{
+    record_begin_array(record, "needs");
+    for (size_t i = 0; i + 1 < link->step_count; i++)
+        record_string(record, NULL, digest_to_text(link->steps[i].key).text);
+    record_end_array(record);
+}
+
+void link_log(struct link *link)
+{
+    struct record record;
+    event_start_record(&link->event, &record);
+    record_string(&record, "compiler", link->compiler);
+    record_string(&record, "name", link->step_count ? link->steps->request.name : NULL);
+    record_begin_array(&record, "options");
+    struct view rest = buffer_view(&link->options);
+    for (struct view option; text_next_field(&rest, '\0', &option);)
+        record_text(&record, NULL, option);
+    record_end_array(&record);
+    record_inputs(link, &record);
+    if (link->event.is_finished && link_is_complete(link))
+        record_needs(link, &record);
+    log_writer_append(engine.log, &record);
+}
+
+void link_log_explain(struct link *link)
+{
+    if (!event_missed(&link->event))
+        return;
+    struct miss_request request = {.kind = link->adapter->entry_kind, .name_is_outside_key = true};
+    miss_add_compiler(&request, link->version ? link->version : link->compiler, link->identity);
+    miss_add_text(&request, MISS_NAME, link->steps->request.name);
+    struct view rest = buffer_view(&link->options);
+    for (struct view option; text_next_field(&rest, '\0', &option);) {
+        bool is_target = view_starts_with(option, view_of_string("-arch="));
+        miss_add_text(&request, is_target ? MISS_TARGET : MISS_OPTION, (const char *)option.data);
+    }
+    for (size_t i = 0; i < link->step_count; i++) {
+        const struct link_step *step = &link->steps[i];
+        if (step->size_bytes)
+            miss_add_digest(&request, MISS_SOURCE, view_of_string(step->request.name),
+                            step->content);
+    }
+    miss_explain(&link->event, &request);
+}

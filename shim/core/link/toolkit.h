@@ -1,0 +1,41 @@
+/* What nvJitLink and libNVVM share: options as words, variables, and outputs behind getters. */
+#pragma once
+
+#include "shim/core/link/link.h"
+#include "shim/real/link_library.h"
+
+struct toolkit_link {
+    struct link link;
+    struct link_library *library; /* NULL only in a bypass. */
+    unsigned wanted_outputs;      /* A bit for each that a final step captures, beside the logs. */
+};
+
+/* For link_api.known_names. */
+#define TOOLKIT_EXPORT_AS_WORD(hook, symbol, version) " " #symbol
+#define TOOLKIT_HOOK_AS_WORDS(family, name, ...) family##_EXPORTS(TOOLKIT_EXPORT_AS_WORD, name)
+
+/* link_new, and the start of a key for link_created. */
+struct toolkit_link *toolkit_new(const struct link_adapter *adapter, const struct link_api *api,
+                                 const struct call *call, struct key *key);
+
+/* Makes these the link's options, or the link a bypass if one is unfit for the cache. */
+void toolkit_set_options(struct link *link, size_t count, const char *const *options);
+
+/* For link_adapter.capture. */
+bool toolkit_capture(struct link *link, struct link_step *step);
+
+/* The getters' handlers. `link` may be NULL. */
+int toolkit_get_size(struct link *link, const struct call *call, enum link_output output,
+                     void *handle, size_t *size);
+int toolkit_get(struct link *link, const struct call *call, enum link_output output, void *handle,
+                void *out);
+
+#define TOOLKIT_GETTERS(adapter, name, output)                                              \
+    int core_##name##Size(const struct call *call, void *handle, size_t *size)              \
+    {                                                                                       \
+        return toolkit_get_size(link_find(&(adapter), handle), call, output, handle, size); \
+    }                                                                                       \
+    int core_##name(const struct call *call, void *handle, void *out)                       \
+    {                                                                                       \
+        return toolkit_get(link_find(&(adapter), handle), call, output, handle, out);       \
+    }

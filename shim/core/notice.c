@@ -1,0 +1,176 @@
+#include "shim/core/notice.h"
+
+#include "common/base/array.h"
+#include "common/base/file.h"
+#include "common/base/thread.h"
+#include "common/image/advice.h"
+#include "shim/core/engine.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    SLOW_S = 2,
+    MAX_KERNEL_BYTES = 160
+};
+
+static const char *name_of(const struct owner *owner)
+{
+    return owner ? basename(owner->path) : "the program";
+}
+
+struct notice_subject notice_subject_of(const struct owner *owner,
+                                        const struct select_target *target,
+                                        const struct image *image)
+{
+    struct notice_subject subject = {.owner = owner, .target = *target};
+    size_t count = image ? image->entry_count : 0;
+    struct image_entry *entries = count ? calloc(count, sizeof(*entries)) : NULL;
+    if (entries) {
+        memcpy(entries, image->entries, count * sizeof(*entries));
+        subject.image =
+            (struct image){.format = image->format, .entries = entries, .entry_count = count};
+    }
+    return subject;
+}
+
+void notice_subject_release(struct notice_subject *subject)
+{
+    free(subject->image.entries);
+}
+
+static bool is_first_failure_of(const struct owner *owner)
+{
+    static uintptr_t *told;
+    static size_t told_count;
+    engine_lock();
+    size_t index = 0;
+    while (index < told_count && told[index] != (uintptr_t)owner)
+        index++;
+    uintptr_t *added = index == told_count ? ARRAY_PUSH(told, told_count) : NULL;
+    if (added)
+        *added = (uintptr_t)owner;
+    engine_unlock();
+    return added != NULL;
+}
+
+static void say(struct buffer *line)
+{
+    if (!line->failed)
+        file_warn(buffer_string(line));
+    buffer_release(line);
+}
+
+void notice_failure(const struct notice_subject *subject, const char *kernel, int result)
+{
+    struct driver_answer answer = {.result = result, .is_final = true};
+    if (!(engine.config.notices & NOTICES_FAILURES) ||
+        verdict_settle(VERDICT_UNKNOWN, answer).verdict == VERDICT_UNKNOWN ||
+        !is_first_failure_of(subject->owner))
+        return;
+
+    struct buffer line = {0};
+    buffer_printf(&line, "%s could not load ", name_of(subject->owner));
+    if (kernel)
+        buffer_printf(&line, "kernel %.*s%s", MAX_KERNEL_BYTES, kernel,
+                      strlen(kernel) > MAX_KERNEL_BYTES ? "..." : "");
+    else
+        buffer_add_string(&line, "a module");
+    buffer_printf(&line, " (error %d): ", result);
+    advice_add_cause(&line, &subject->image, &subject->target, result);
+
+    /* Some libraries try an image, and fall back on another. */
+    struct buffer fix = {0};
+    if (subject->image.entry_count)
+        advice_add_fix(&fix, &subject->image, &subject->target, result);
+    if (fix.size)
+        buffer_printf(&line, ". If the program needs it, %s", buffer_string(&fix));
+    buffer_release(&fix);
+    say(&line);
+}
+
+/* A job in the background stays quiet: a write could stop it. */
+static bool wants_slow_notices(void)
+{
+    if (!(engine.config.notices & NOTICES_SLOW) || !isatty(STDERR_FILENO))
+        return false;
+    pid_t foreground = tcgetpgrp(STDERR_FILENO);
+    return foreground < 0 || foreground == getpgrp();
+}
+
+void notice_slow(const char *work, const struct owner *owner, uint64_t elapsed_ns)
+{
+    double elapsed_s = (double)elapsed_ns / 1e9;
+    if (elapsed_s <= SLOW_S || !wants_slow_notices())
+        return;
+    struct buffer line = {0};
+    buffer_printf(&line, "%s for %s took %.0f s", work, name_of(owner), elapsed_s);
+    say(&line);
+}
+
+struct notice_watch {
+    const char *work;
+    const struct owner *owner;
+    pthread_t thread;
+    pthread_mutex_t mutex;
+    pthread_cond_t ended;
+    bool has_ended;
+    unsigned generation;
+};
+
+static void *keep_watch(void *context)
+{
+    struct notice_watch *watch = context;
+    struct timespec deadline = {0};
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    deadline.tv_sec += SLOW_S;
+
+    pthread_mutex_lock(&watch->mutex);
+    int error = 0;
+    while (!watch->has_ended && !error)
+        error = pthread_cond_timedwait(&watch->ended, &watch->mutex, &deadline);
+    pthread_mutex_unlock(&watch->mutex);
+
+    if (error == ETIMEDOUT && wants_slow_notices()) {
+        struct buffer line = {0};
+        buffer_printf(&line, "still %s for %s after %d s", watch->work, name_of(watch->owner),
+                      SLOW_S);
+        say(&line);
+    }
+    return NULL;
+}
+
+struct notice_watch *notice_watch_begin(const char *work, const struct owner *owner)
+{
+    struct notice_watch *watch = wants_slow_notices() ? malloc(sizeof(*watch)) : NULL;
+    if (!watch)
+        return NULL;
+    *watch = (struct notice_watch){.work = work,
+                                   .owner = owner,
+                                   .mutex = PTHREAD_MUTEX_INITIALIZER,
+                                   .generation = engine.generation};
+    pthread_condattr_t attributes;
+    bool is_running = pthread_condattr_init(&attributes) == 0 &&
+                      pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC) == 0 &&
+                      pthread_cond_init(&watch->ended, &attributes) == 0 &&
+                      thread_start(&watch->thread, keep_watch, watch);
+    if (is_running)
+        return watch;
+    free(watch);
+    return NULL;
+}
+
+void notice_watch_end(struct notice_watch *watch)
+{
+    /* A signal handler may have forked during the call; the thread stayed with the parent. */
+    if (watch->generation == engine.generation) {
+        pthread_mutex_lock(&watch->mutex);
+        watch->has_ended = true;
+        pthread_cond_signal(&watch->ended);
+        pthread_mutex_unlock(&watch->mutex);
+        pthread_join(watch->thread, NULL);
+    }
+    free(watch);
+}

@@ -1,0 +1,124 @@
+#include "shim/core/nvrtc/keys.h"
+
+#include "common/base/array.h"
+#include "common/cache/key.h"
+#include "shim/core/engine.h"
+#include "shim/core/nvrtc/folder.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+/* NVRTC reads these as it is loaded, or at its first compile alone, so a trace may not see them. */
+static const char *const variables[] = {
+    "LLVM_OVERRIDE_PRODUCER", "NV_NVVM_VERSION", "NVRTC_APPEND_FLAGS",
+    "NVRTC_DISABLE_PCH",      "NVRTCWIZ",        "NVVM_IR_VER_CHK",
+    "DUMP_KNOBS_TO_FILE",
+};
+
+static void add_strings(struct key *key, const char *tag, const struct nvrtc_strings *strings)
+{
+    for (size_t i = 0; i < strings->count; i++)
+        key_add_string(key, tag, strings->items[i]);
+}
+
+/* Debug information prefers $PWD, where that is another path to the same folder. */
+static bool add_working_folder(struct key *key)
+{
+    char *folder = getcwd(NULL, 0);
+    bool exists = folder != NULL;
+    key_add_string(key, "working folder", folder);
+    key_add_string(key, "PWD", getenv("PWD"));
+    free(folder);
+    return exists;
+}
+
+static enum reason digest_all_but_name(const struct nvrtc_keys *keys,
+                                       const struct nvrtc_request *request, struct digest *digest)
+{
+    struct key key;
+    key_init(&key, "nvrtc 1");
+    key_add_string(&key, "compiler", keys->identity->compiler.text);
+    key_add_string(&key, "builtins", keys->identity->builtins.text);
+    key_add_string(&key, "source", request->source);
+    add_strings(&key, "header", &request->headers);
+    add_strings(&key, "header name", &request->header_names);
+    add_strings(&key, "expression", &request->expressions);
+    key_add(&key, "options", buffer_view(&keys->options.spelled));
+    for (size_t i = 0; i < ARRAY_COUNT(variables); i++)
+        key_add_string(&key, variables[i], getenv(variables[i]));
+    bool has_folder = !keys->options.records_paths || add_working_folder(&key);
+    if (!key_finish(&key, digest) || keys->options.spelled.failed)
+        return REASON_OUT_OF_MEMORY;
+    return has_folder ? REASON_NONE : REASON_NO_WORKING_FOLDER;
+}
+
+static bool name_manifest(struct manifest_request *manifest, const struct nvrtc_keys *keys,
+                          struct digest rest, const char *name, const char *folder,
+                          const char *digest)
+{
+    size_t dropped = (folder ? strlen(folder) : 0) + (digest ? 1 + strlen(digest) : 0);
+    *manifest = (struct manifest_request){.movable_folder = folder,
+                                          .mtimes_matter = keys->options.records_mtimes,
+                                          .label = name ? name + dropped : NULL};
+    struct key key;
+    key_init(&key, "nvrtc request 1");
+    key_add(&key, "rest", digest_view(&rest));
+    key_add_number(&key, "folder length", dropped);
+    if (digest)
+        key_add_number(&key, "digest length", strlen(digest));
+    key_add_string(&key, "name", manifest->label);
+    return key_finish(&key, &manifest->key);
+}
+
+enum reason nvrtc_keys_make(struct nvrtc_keys *keys, struct nvrtc_library *library,
+                            const struct nvrtc_request *request)
+{
+    nvrtc_options_read(&keys->options, &request->options);
+    if (keys->options.bypass)
+        return keys->options.bypass;
+    keys->identity = library ? nvrtc_library_identify(library) : NULL;
+    if (!keys->identity)
+        return REASON_UNKNOWN_COMPILER;
+    struct digest rest;
+    enum reason reason = digest_all_but_name(keys, request, &rest);
+    if (reason)
+        return reason;
+    if (!keys->options.records_paths && !engine.config.keys_on_whole_name)
+        keys->folder = nvrtc_folder_if_movable(request);
+    keys->digest = keys->folder ? nvrtc_digest_if_movable(request) : NULL;
+    const char *name = request->name;
+    bool named =
+        name_manifest(&keys->whole_name, keys, rest, name, NULL, NULL) &&
+        (!keys->folder || name_manifest(&keys->movable, keys, rest, name, keys->folder, NULL)) &&
+        (!keys->digest ||
+         name_manifest(&keys->nameless, keys, rest, name, keys->folder, keys->digest));
+    return named ? REASON_NONE : REASON_OUT_OF_MEMORY;
+}
+
+static bool list_variable(struct nvrtc_strings *list, const char *name)
+{
+    const char *value = getenv(name);
+    struct buffer text = {0};
+    buffer_printf(&text, "%s%s%s", name, value ? "=" : "", value ? value : "");
+    bool ok = !text.failed && nvrtc_strings_add(list, 1, &(const char *){buffer_string(&text)});
+    buffer_release(&text);
+    return ok;
+}
+
+bool nvrtc_keys_list_variables(struct nvrtc_strings *list)
+{
+    static const char *const of_folders[] = {"PWD", "TMPDIR", "TEMP", "TMP"};
+    bool ok = true;
+    for (size_t i = 0; ok && i < ARRAY_COUNT(of_folders); i++)
+        ok = list_variable(list, of_folders[i]);
+    for (size_t i = 0; ok && i < ARRAY_COUNT(variables); i++)
+        ok = list_variable(list, variables[i]);
+    return ok;
+}
+
+void nvrtc_keys_release(struct nvrtc_keys *keys)
+{
+    buffer_release(&keys->options.spelled);
+    free(keys->folder);
+    free(keys->digest);
+}

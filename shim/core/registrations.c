@@ -1,0 +1,69 @@
+#include "shim/core/registrations.h"
+
+#include "common/base/array.h"
+#include "common/image/image.h"
+#include "shim/core/engine.h"
+#include "shim/core/owner.h"
+
+#include <stdlib.h>
+
+/* The containers themselves stay untouched: reading hundreds of them would page in much of their
+ * libraries. The tool finds them in the files, by these addresses. */
+struct registered {
+    struct registration registration;
+    const void *container;
+};
+
+struct batch {
+    struct registered *items;
+    size_t count;
+};
+
+static void collect(const struct registration *registration, void *context)
+{
+    struct batch *batch = context;
+    struct image_wrapper wrapper = {registration->wrapper, NULL};
+    image_unwrap(registration->wrapper, &wrapper);
+    struct registered *item = ARRAY_PUSH(batch->items, batch->count);
+    if (item)
+        *item = (struct registered){*registration, wrapper.container};
+}
+
+/* Logs the first item with those after it that have the same owner, and gives their count. */
+static size_t log_owner(const struct registered *items, size_t count)
+{
+    struct object object;
+    const struct owner *owner = owner_of(items->container);
+    if (!owner || !object_find(items->container, &object))
+        return 1;
+
+    struct record record;
+    record_init(&record, "register");
+    record_number(&record, "start_us", items->registration.time_us);
+    record_string(&record, "owner", owner->path);
+    record_string(&record, "build_id", *owner->id.text ? owner->id.text : NULL);
+    record_begin_array(&record, "addresses");
+    size_t taken = 0;
+    uint64_t kernel_count = 0;
+    for (; taken < count; taken++) {
+        uintptr_t address = (uintptr_t)items[taken].container;
+        if (address < object.start || address >= object.end)
+            break;
+        record_number(&record, NULL, address - owner->base);
+        kernel_count += items[taken].registration.kernel_count;
+    }
+    record_end_array(&record);
+    record_number(&record, "images", taken);
+    record_number(&record, "kernels", kernel_count);
+    log_writer_append(engine.log, &record);
+    return taken;
+}
+
+void registrations_log(void)
+{
+    struct batch batch = {0};
+    engine.preload->take_registrations(collect, &batch);
+    for (size_t done = 0; done < batch.count;)
+        done += log_owner(batch.items + done, batch.count - done);
+    free(batch.items);
+}

@@ -1,0 +1,18 @@
+/* Tells of a problem with tensor maps, in the log and on stderr. */
+#pragma once
+
+#include "common/log/record.h"
+#include "shim/core/api.h"
+
+/* Whether this process has yet to tell of `cause`, any text that sets it apart. False from then
+ * on, and for all causes once many were told. */
+bool problem_is_new(struct view cause);
+
+/* Starts a `tensormap` record. */
+void problem_begin(struct record *record, const char *name, const struct call *call,
+                   CUresult result);
+
+void problem_add_address(struct record *record, const char *name, uint64_t address);
+
+/* Writes the record and prints the line. Releases both. */
+void problem_tell(struct record *record, struct buffer *line);

@@ -1,0 +1,85 @@
+#include "shim/hooks/engine.h"
+
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "common/base/library.h"
+#include "common/base/text.h"
+#include "shim/hooks/jit_signal.h"
+#include "shim/hooks/registry.h"
+#include "shim/hooks/watched.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+static const struct core_api *_Atomic handlers;
+static atomic_bool is_off;
+static _Atomic uint64_t open_ns;
+
+static uint64_t read_open_ns(void)
+{
+    return open_ns;
+}
+
+static const struct preload_api preload = {registry_take, jit_signal_read, read_open_ns,
+                                           watched_wrap_import};
+
+bool engine_is_off(void)
+{
+    return is_off || (!handlers && text_is_word(view_of_string(getenv("JITLENS_MODE")), "off"));
+}
+
+/* The loader's origin still holds after a chdir, when LD_PRELOAD named us by a relative path. */
+static void add_engine_path(struct buffer *path)
+{
+    Dl_info info;
+    struct link_map *self = NULL;
+    struct buffer link = {0};
+    char *origin = (char *)buffer_extend(&link, PATH_MAX);
+    if (origin && dladdr1(&preload, &info, (void **)&self, RTLD_DL_LINKMAP) &&
+        dlinfo(self, RTLD_DI_ORIGIN, origin) == 0) {
+        buffer_truncate(&link, strlen(origin));
+        buffer_printf(&link, "/%s", basename(self->l_name));
+        char *resolved = realpath(buffer_string(&link), NULL);
+        const char *ours = resolved ? resolved : buffer_string(&link);
+        buffer_add(path, view_of(ours, (size_t)(basename(ours) - ours)));
+        free(resolved);
+    }
+    buffer_add_string(path, "jitlens/libjitlens-engine.so");
+    buffer_release(&link);
+}
+
+static const struct core_api *start(struct buffer *problem)
+{
+    struct buffer path = {0};
+    add_engine_path(&path);
+    void *handle = *buffer_string(&path) == '/' ? dlopen(buffer_string(&path), RTLD_LAZY) : NULL;
+    const char *error = handle ? NULL : dlerror();
+    __typeof__(jitlens_engine_start) *start_engine =
+        handle ? library_symbol(handle, "jitlens_engine_start") : NULL;
+    if (!start_engine)
+        buffer_printf(problem, "switched off: %s", error ? error : "cannot find the engine");
+    buffer_release(&path);
+    return start_engine ? start_engine(ENGINE_VERSION, &preload) : NULL;
+}
+
+/* No lock: a thread that waited for one while it holds the loader's would deadlock with the thread
+ * that opens the engine. Racing threads get the same engine. */
+const struct core_api *engine_open(void)
+{
+    if (handlers || engine_is_off())
+        return handlers;
+
+    uint64_t start_ns = clock_monotonic_ns();
+    struct buffer problem = {0};
+    const struct core_api *started = start(&problem);
+    open_ns = clock_monotonic_ns() - start_ns;
+    if (started)
+        handlers = started;
+    else if (!atomic_exchange(&is_off, true) && problem.size)
+        file_warn(buffer_string(&problem));
+    buffer_release(&problem);
+    return started;
+}

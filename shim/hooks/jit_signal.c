@@ -1,0 +1,37 @@
+#include "shim/hooks/jit_signal.h"
+
+#include "shim/hooks/route.h"
+#include "shim/hooks/scope.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+
+/* Shared with entry.S. */
+extern char jit_signal_entry[];
+void *_Atomic jit_signal_real;
+_Atomic uint32_t jit_signal_compiles;
+THREAD_LOCAL uint32_t jit_signal_compiles_here;
+
+void *jit_signal_wrap(void *real)
+{
+    /* The driver may close its compiler and open it again elsewhere; it has one at a time. */
+    if (real != jit_signal_entry)
+        jit_signal_real = real;
+    return jit_signal_entry;
+}
+
+/* The address of dlsym is that of the first definition, which the driver is bound to as well. */
+static bool is_first_dlsym(void)
+{
+    struct object object;
+    return object_find((const void *)dlsym, &object) && scope_is_ours(&object);
+}
+
+struct jit_signal jit_signal_read(void)
+{
+    bool watched = jit_signal_real != NULL;
+    return (struct jit_signal){.watched = watched,
+                               .watchable = watched || is_first_dlsym(),
+                               .compiles_here = jit_signal_compiles_here,
+                               .compiles = jit_signal_compiles};
+}

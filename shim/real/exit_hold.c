@@ -1,0 +1,60 @@
+#include "shim/real/exit_hold.h"
+
+#include "common/base/clock.h"
+#include "common/base/library.h"
+#include "shim/real/got.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+/* Not for ever: a signal handler may call exit on one of the compiler's own threads. */
+static const uint64_t patience_ns = 30000000000U;
+
+static atomic_uint holders;
+static _Thread_local bool is_holder;
+
+static void wait_for_holders(void)
+{
+    uint64_t deadline_ns = clock_monotonic_ns() + patience_ns;
+    while (!is_holder && holders > 0 && clock_monotonic_ns() < deadline_ns)
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+}
+
+static void forget_holders(void)
+{
+    holders = 0;
+}
+
+/* A destructor registered during a compile would run before our wait. The library is never
+ * closed, so it needs none. */
+static int skip_destructor(void (*destructor)(void *), void *object, void *library)
+{
+    (void)destructor, (void)object, (void)library;
+    return 0;
+}
+
+static void *choose(const char *symbol, void *context)
+{
+    (void)context;
+    return strcmp(symbol, "__cxa_atexit") == 0 ? (void *)skip_destructor : NULL;
+}
+
+void exit_hold_begin(void *handle)
+{
+    static atomic_bool is_prepared;
+    struct object object;
+    is_holder = true;
+    holders++;
+    if (handle && !atomic_exchange(&is_prepared, true) && library_object(handle, &object)) {
+        got_redirect(&object, choose, NULL);
+        pthread_atfork(NULL, NULL, forget_holders);
+        atexit(wait_for_holders);
+    }
+}
+
+void exit_hold_end(void)
+{
+    holders--;
+    is_holder = false;
+}

@@ -1,0 +1,52 @@
+/* One loaded libnvrtc. A process may hold several. */
+#pragma once
+
+#include "common/base/build_id.h"
+
+#include <nvrtc.h>
+
+enum nvrtc_output {
+    NVRTC_OUTPUT_PTX,
+    NVRTC_OUTPUT_CUBIN,
+    NVRTC_OUTPUT_LTO_IR,
+    NVRTC_OUTPUT_OPTIX_IR,
+    NVRTC_OUTPUT_LOG,
+    NVRTC_OUTPUT_COUNT
+};
+
+/* Never freed; its library stays loaded. A function that this version lacks is NULL. */
+struct nvrtc_library {
+    struct nvrtc_library *next;
+    struct object object;
+    void *handle;
+    char name[32]; /* Such as "nvrtc 13.0". */
+    char builtins_name[64];
+    const struct nvrtc_identity *_Atomic identity;
+    _Atomic bool holds_builtins;
+
+    __typeof__(nvrtcVersion) *version;
+    __typeof__(nvrtcCompileProgram) *compile;
+    __typeof__(nvrtcGetLoweredName) *get_lowered_name;
+    struct {
+        nvrtcResult (*get_size)(nvrtcProgram, size_t *);
+        nvrtcResult (*get)(nvrtcProgram, char *);
+    } outputs[NVRTC_OUTPUT_COUNT];
+};
+
+struct nvrtc_identity {
+    struct build_id compiler, builtins;
+};
+
+/* The library that holds `function`. NULL if that is not an NVRTC, or memory ran out. */
+struct nvrtc_library *nvrtc_library_of(const void *function);
+
+/* NULL if the library, or the builtins library that it would open, cannot be identified. */
+const struct nvrtc_identity *nvrtc_library_identify(struct nvrtc_library *library);
+
+/* Loads the builtins of an identified library. NVRTC opens them by name, and so gets these very
+ * ones from now on. False unless they are the ones in the identity. */
+bool nvrtc_library_hold_builtins(struct nvrtc_library *library);
+
+/* Whether an object that is linked with an NVRTC imports a symbol that `is_sought` accepts. The
+ * answer is remembered until the next object is loaded, so always pass the same function. */
+bool nvrtc_users_import(bool (*is_sought)(const char *symbol));
