@@ -43,3 +43,6 @@ target_include_directories(cuda_headers SYSTEM INTERFACE ${CUDA_INCLUDE_DIR})
 
 add_subdirectory(common)
 add_subdirectory(shim)
+if(NOT JITLENS_PRELOAD_ONLY)
+  add_subdirectory(tools)
+endif()

@@ -1,0 +1,49 @@
+find_library(CJSON_LIBRARY cjson REQUIRED)
+find_path(CJSON_INCLUDE_DIR cjson/cJSON.h REQUIRED)
+# The GNU demangler. Unlike __cxa_demangle, this entry to it takes long names and can be stopped.
+find_library(IBERTY_ARCHIVE libiberty.a REQUIRED)
+set(JITLENS_TOOL_LIBRARIES "" CACHE STRING "libdw, libelf, minizip and zlib, in place of the system's")
+if(NOT JITLENS_TOOL_LIBRARIES)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(SYSTEM REQUIRED IMPORTED_TARGET libdw libelf minizip zlib)
+  set(JITLENS_TOOL_LIBRARIES PkgConfig::SYSTEM)
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.c */*.c)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
+
+file(GLOB page_files CONFIGURE_DEPENDS html/*.html html/*.css html/*.js)
+add_custom_command(OUTPUT html_page.c
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=html_page.c -DVERSION=${PROJECT_VERSION}
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/html/embed.cmake
+  DEPENDS html/embed.cmake ${page_files} VERBATIM)
+
+add_library(tools STATIC ${sources} html_page.c)
+target_include_directories(tools SYSTEM PUBLIC ${CJSON_INCLUDE_DIR})
+target_link_libraries(tools PUBLIC common cuda_headers ${CJSON_LIBRARY} ${IBERTY_ARCHIVE}
+                                   ${JITLENS_TOOL_LIBRARIES} m)
+
+add_executable(jitlens main.c)
+target_link_libraries(jitlens PRIVATE tools)
+
+# A package carries its libraries in lib/jitlens. DT_RPATH, unlike DT_RUNPATH, also finds the
+# libraries that those need.
+set_target_properties(jitlens PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
+  INSTALL_RPATH "$ORIGIN/../lib/jitlens"
+  BUILD_WITH_INSTALL_RPATH ON)
+target_link_options(jitlens PRIVATE LINKER:--disable-new-dtags)
+
+install(TARGETS jitlens DESTINATION bin)
+install(FILES shell/jitlens.bash DESTINATION share/bash-completion/completions RENAME jitlens)
+install(FILES shell/_jitlens DESTINATION share/zsh/site-functions)
+# The command writes its own man page.
+if(NOT CMAKE_CROSSCOMPILING)
+  install(CODE "
+    execute_process(COMMAND \"$<TARGET_FILE:jitlens>\" help --man RESULT_VARIABLE failure
+                    OUTPUT_FILE \"${CMAKE_CURRENT_BINARY_DIR}/jitlens.1\")
+    if(failure)
+      message(FATAL_ERROR \"jitlens help --man: \${failure}\")
+    endif()")
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/jitlens.1 DESTINATION share/man/man1)
+endif()

@@ -1,0 +1,109 @@
+/* Checks of the driver, the GPUs and the environment. */
+#include "common/base/array.h"
+#include "common/base/file.h"
+#include "common/base/text.h"
+#include "common/compile/ptx_compiler.h"
+#include "tools/doctor/checks.h"
+#include "tools/format.h"
+
+#include <stdlib.h>
+
+void check_driver(const struct patient *patient, struct diagnosis *diagnosis)
+{
+    const struct gpus *gpus = patient->gpus;
+    if (gpus->driver_path) {
+        buffer_printf(&diagnosis->seen, "for CUDA %s, %s",
+                      format_cuda_version(gpus->driver_version).text, gpus->driver_path);
+        return;
+    }
+    buffer_add_string(&diagnosis->seen, gpus->problem);
+    diagnose(diagnosis, HEALTH_WARNING,
+             "NVRTC is still cached, and inspect still works. In a container, pass the GPUs in.");
+}
+
+void check_gpus(const struct patient *patient, struct diagnosis *diagnosis)
+{
+    const struct gpus *gpus = patient->gpus;
+    for (size_t i = 0; i < gpus->count; i++) {
+        buffer_printf(&diagnosis->seen, "%s%s (sm_%u)", i ? ", " : "", gpus->devices[i].name,
+                      gpus->devices[i].sm);
+        if (gpus->devices[i].sm != gpus->devices[0].sm)
+            diagnose(diagnosis, HEALTH_WARNING,
+                     "Libraries are cached only when all visible GPUs share a compute capability. "
+                     "Choose such GPUs with CUDA_VISIBLE_DEVICES.");
+    }
+    if (gpus->driver_path && !gpus->count) {
+        buffer_add_string(&diagnosis->seen, gpus->problem);
+        diagnose(diagnosis, HEALTH_WARNING, "Check nvidia-smi and CUDA_VISIBLE_DEVICES.");
+    }
+}
+
+void check_compiler(const struct patient *patient, struct diagnosis *diagnosis)
+{
+    struct ptx_compiler compiler = {0};
+    if (!patient->gpus->driver_path)
+        return;
+    if (!ptx_compiler_find(&compiler, patient->gpus->driver_path, patient->gpus->driver_version)) {
+        buffer_add_string(&diagnosis->seen, "the driver's libnvidia-ptxjitcompiler was not found");
+        diagnose(diagnosis, HEALTH_FAILED,
+                 "Install it with the driver, or mount it beside libcuda.");
+        return;
+    }
+    struct ptx_output output = {0};
+    struct view ptx = view_of_string(".version 6.3\n.target sm_75\n.address_size 64\n");
+    buffer_add_string(&diagnosis->seen, compiler.path);
+    if (ptx_compiler_run(&compiler, ptx, "--gpu-name=sm_75", &output) != REASON_NONE) {
+        buffer_add_string(&diagnosis->seen, " cannot be called");
+        diagnose(diagnosis, HEALTH_WARNING,
+                 "PTX is recorded, but left to the driver. A newer driver lets jitlens cache it.");
+    }
+    ptx_output_release(&output);
+    ptx_compiler_release(&compiler);
+}
+
+void check_switches(const struct patient *patient, struct diagnosis *diagnosis)
+{
+    static const char *const names[] = {"CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT",
+                                        "CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT"};
+    struct buffer *seen = &diagnosis->seen;
+    for (size_t i = 0; i < ARRAY_COUNT(names); i++) {
+        const char *value = getenv(names[i]);
+        if (value && strtol(value, NULL, 10) == 1)
+            buffer_printf(seen, "%s%s=%s", seen->size ? " " : "", names[i], value);
+    }
+    if (patient->config->mode != MODE_CACHE)
+        buffer_printf(seen, "%sJITLENS_MODE=%s", seen->size ? " " : "",
+                      config_mode_name(patient->config->mode));
+    if (seen->size)
+        diagnose(diagnosis, HEALTH_WARNING, "Unset these unless they are meant.");
+    else
+        buffer_add_string(seen, "none that forces or forbids JIT or caching");
+}
+
+static void list_preloads(struct view list, struct diagnosis *diagnosis)
+{
+    bool after_ours = false;
+    for (struct view word; text_next_word(&list, &word);) {
+        for (struct view entry; text_next_field(&word, ':', &entry);) {
+            bool is_ours = view_contains(entry, view_of_string("libjitlens.so"));
+            after_ours |= is_ours;
+            if (is_ours || !entry.size)
+                continue;
+            buffer_add_string(&diagnosis->seen, diagnosis->seen.size ? ", " : "");
+            buffer_add(&diagnosis->seen, entry);
+            if (after_ours && view_contains(entry, view_of_string("asan")))
+                diagnose(diagnosis, HEALTH_WARNING, "Put AddressSanitizer first in LD_PRELOAD.");
+        }
+    }
+}
+
+void check_other_preloads(const struct patient *patient, struct diagnosis *diagnosis)
+{
+    struct buffer list = {0};
+    buffer_printf(&list, "%s ", patient->preloads ? patient->preloads : "");
+    file_read("/etc/ld.so.preload", 1 << 16, &list);
+    list_preloads(buffer_view(&list), diagnosis);
+    if (!diagnosis->seen.size)
+        buffer_add_string(&diagnosis->seen, "none");
+    buffer_release(&list);
+}

@@ -1,0 +1,141 @@
+/* Whether the preload takes effect: a child loads one kernel twice, with a store and a log of its
+ * own, and the log must show a miss and a hit. */
+#include "common/base/library.h"
+#include "tools/doctor/checks.h"
+#include "tools/report/report.h"
+#include "tools/run/preload.h"
+#include "tools/scratch.h"
+
+#include <cuda.h>
+#include <dlfcn.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum trial_end {
+    TRIAL_LOADED,
+    TRIAL_NOT_PRELOADED = 10,
+    TRIAL_NO_ENGINE,
+    TRIAL_NO_GPU,
+    TRIAL_LOAD_FAILED
+};
+
+static int find_shim(struct dl_phdr_info *info, size_t size, void *path)
+{
+    (void)size;
+    bool is_ours = strcmp(basename(info->dlpi_name), "libjitlens.so") == 0;
+    if (is_ours)
+        buffer_printf(path, "%.*sjitlens/libjitlens-engine.so",
+                      (int)(basename(info->dlpi_name) - info->dlpi_name), info->dlpi_name);
+    return is_ours;
+}
+
+static enum trial_end load_twice(void *driver)
+{
+    static const char ptx[] = ".version 6.3\n.target sm_50\n.address_size 64\n"
+                              ".visible .entry trial() { ret; }\n";
+#define DRIVER(name) ((__typeof__(&(name)))dlsym(driver, #name))
+    CUcontext context;
+    if (!DRIVER(cuInit) || DRIVER(cuInit)(0) || DRIVER(cuDevicePrimaryCtxRetain)(&context, 0) ||
+        DRIVER(cuCtxSetCurrent)(context))
+        return TRIAL_NO_GPU;
+    for (int i = 0; i < 2; i++) {
+        CUmodule module;
+        if (DRIVER(cuModuleLoadData)(&module, ptx) || DRIVER(cuModuleUnload)(module))
+            return TRIAL_LOAD_FAILED;
+    }
+    return TRIAL_LOADED;
+}
+
+int trial_run(void)
+{
+    struct buffer engine = {0};
+    bool is_preloaded = object_walk(find_shim, &engine);
+    bool has_engine = is_preloaded && library_open(buffer_string(&engine), 0);
+    buffer_release(&engine);
+    if (!has_engine)
+        return is_preloaded ? TRIAL_NO_ENGINE : TRIAL_NOT_PRELOADED;
+    void *driver = library_open("libcuda.so.1", 0);
+    return driver ? (int)load_twice(driver) : TRIAL_NO_GPU;
+}
+
+static bool isolate(const char *folder)
+{
+    static const char *const settings[][2] = {
+        {"JITLENS_MODE", "cache"},  {"JITLENS_NOTICES", "off"}, {"JITLENS_SEEDS", "none"},
+        {"JITLENS_REMOTE", "none"}, {"JITLENS_MAX_SIZE", "1G"}, {"CUDA_DISABLE_PTX_JIT", "0"},
+        {"CUDA_DISABLE_JIT", "0"}};
+    bool ok =
+        setenv("JITLENS_CACHE_DIR", folder, 1) == 0 && setenv("JITLENS_LOG_DIR", folder, 1) == 0;
+    for (size_t i = 0; ok && i < sizeof(settings) / sizeof(settings[0]); i++)
+        ok = setenv(settings[i][0], settings[i][1], 1) == 0;
+    return ok;
+}
+
+/* The child's exit code, or -1. */
+static int run_child(void)
+{
+    char *argv[] = {(char[]){"jitlens"}, (char[]){"doctor"}, (char[]){TRIAL_OPTION}, NULL};
+    pid_t child;
+    int status;
+    bool ended = posix_spawn(&child, "/proc/self/exe", NULL, NULL, argv, environ) == 0 &&
+                 waitpid(child, &status, 0) == child && WIFEXITED(status);
+    return ended ? WEXITSTATUS(status) : -1;
+}
+
+static void judge_log(const char *folder, struct diagnosis *diagnosis)
+{
+    struct summary summary = {0};
+    struct reading reading = {0};
+    report_summarize(&(struct report_request){.paths = &folder, .path_count = 1}, &summary,
+                     &reading);
+    const struct grouping *bypasses = &summary.by[BY_BYPASS];
+    if (summary.total.cache[CACHE_USE_HIT]) {
+        buffer_add_string(&diagnosis->seen,
+                          "takes effect: a trial kernel was compiled and then served");
+    } else if (summary.total.events) {
+        const char *reason =
+            bypasses->count ? reading_text(&reading, bypasses->groups[0].key.reason) : NULL;
+        buffer_printf(&diagnosis->seen, "sees loads, but did not serve a trial kernel (%s)",
+                      reason ? reason : "no reason recorded");
+        diagnose(diagnosis, HEALTH_WARNING, "reasons.md in the manual has the remedy.");
+    } else {
+        buffer_add_string(&diagnosis->seen, "is loaded, but saw none of a trial's loads");
+        diagnose(diagnosis, HEALTH_FAILED, "Try without the other preloads.");
+    }
+    summary_release(&summary);
+    reading_release(&reading);
+}
+
+static void judge_trial(int end, const char *folder, struct diagnosis *diagnosis)
+{
+    if (end == TRIAL_LOADED) {
+        judge_log(folder, diagnosis);
+    } else if (end == TRIAL_NO_GPU) {
+        buffer_add_string(&diagnosis->seen, "loads, with its engine; no GPU to try a kernel on");
+    } else if (end == TRIAL_NOT_PRELOADED || end == TRIAL_NO_ENGINE) {
+        buffer_printf(&diagnosis->seen, "%s could not be loaded",
+                      end == TRIAL_NO_ENGINE ? "libjitlens-engine.so" : "libjitlens.so");
+        diagnose(diagnosis, HEALTH_FAILED,
+                 "Install jitlens again, on a filesystem that allows execution.");
+    } else {
+        buffer_add_string(&diagnosis->seen, end == TRIAL_LOAD_FAILED
+                                                ? "the driver refused a trial kernel"
+                                                : "a trial under the preload crashed");
+        diagnose(diagnosis, HEALTH_FAILED, "Check the driver, and try without the other preloads.");
+    }
+}
+
+void check_preload(const struct patient *patient, struct diagnosis *diagnosis)
+{
+    (void)patient;
+    char *folder = scratch_make();
+    if (!folder || !isolate(folder)) {
+        buffer_add_string(&diagnosis->seen, "not tried: no temporary folder could be made");
+        diagnose(diagnosis, HEALTH_WARNING, "Set TMPDIR to a writable folder.");
+    } else {
+        judge_trial(preload_export() ? run_child() : TRIAL_NOT_PRELOADED, folder, diagnosis);
+    }
+    scratch_remove(folder);
+}

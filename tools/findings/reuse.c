@@ -1,0 +1,67 @@
+/* Cubins of another compiler than the driver's: those that were served, and those that could be. */
+#include "tools/findings/source.h"
+
+#include <inttypes.h>
+
+enum use {
+    USE_COMPATIBLE,
+    USE_RESCUED,
+    USE_AVAILABLE,
+    USE_COUNT
+};
+
+static const struct {
+    const char *value, *id, *title, *remedy;
+} uses[USE_COUNT] = {
+    [USE_COMPATIBLE] =
+        {"compatible", "compatible_reuse", "ran code of another compiler than the driver's",
+         "For the driver's own code, run jitlens warm here, or unset JITLENS_REUSE."},
+    [USE_RESCUED] = {"rescued", "rescued", "ran PTX that is too new for the driver",
+                     "To run it without jitlens, upgrade the driver, or build it with SASS."},
+    [USE_AVAILABLE] = {"available", "compatible_available",
+                       "could have used another compiler's code",
+                       "Set JITLENS_REUSE=compatible to accept such code."},
+};
+
+struct tally {
+    uint64_t loads;
+    struct few_names owners, compilers;
+};
+
+static void add_record(void *state, const char *kind, const cJSON *record, struct reading *reading)
+{
+    const char *value = strcmp(kind, "load") == 0 ? json_string_in(record, "reuse") : NULL;
+    for (enum use use = 0; value && use < USE_COUNT; use++) {
+        struct tally *tally = (struct tally *)state + use;
+        if (strcmp(value, uses[use].value) != 0 || json_item_in(record, "pending"))
+            continue;
+        tally->loads++;
+        few_names_add(&tally->owners, reading_name(reading, json_string_in(record, "owner")));
+        few_names_add(&tally->compilers,
+                      reading_name(reading, json_string_in(record, "reuse_compiler")));
+    }
+}
+
+static void finish(void *state, struct findings *findings, struct reading *reading)
+{
+    for (enum use use = 0; use < USE_COUNT; use++) {
+        const struct tally *tally = (const struct tally *)state + use;
+        if (!tally->loads)
+            continue;
+        struct draft draft = {
+            .id = uses[use].id, .severity = SEVERITY_RISK, .events = tally->loads};
+        buffer_printf(&draft.title, "%" PRIu64 " load%s %s", tally->loads,
+                      findings_plural(tally->loads), uses[use].title);
+        for (size_t i = 0; i < tally->compilers.count; i++)
+            DRAFT_LINE(&draft.evidence, "made by %s",
+                       reading_text(reading, tally->compilers.names[i]));
+        for (size_t i = 0; i < tally->owners.count; i++)
+            DRAFT_LINE(&draft.evidence, "in %s",
+                       findings_library_name(reading, tally->owners.names[i]));
+        DRAFT_LINE(&draft.remedy, "%s", uses[use].remedy);
+        findings_add(findings, &draft, reading);
+    }
+}
+
+const struct finding_source reuse_source = {USE_COUNT * sizeof(struct tally), add_record, NULL,
+                                            finish, NULL};

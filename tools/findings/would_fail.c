@@ -1,0 +1,200 @@
+/* Libraries that registered code which this GPU cannot run, though the run never loaded it. The log
+ * has only the containers' addresses, so the files are read now. */
+#include "common/base/array.h"
+#include "common/base/build_id.h"
+#include "common/base/clock.h"
+#include "common/base/file.h"
+#include "tools/findings/image_advice.h"
+#include "tools/report/keyed_rows.h"
+#include "tools/report/logged_image.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <stdlib.h>
+
+#define READING_LIMIT_NS UINT64_C(2000000000) /* For all libraries together. */
+
+struct registration {
+    name_id owner, build_id;
+    uint64_t address;
+};
+
+/* One library on one kind of GPU. */
+struct library {
+    name_id owner, build_id;
+    struct select_target target;
+    bool failed_in_run;
+    uint64_t *addresses;
+    size_t count;
+    size_t log_number; /* Of the log that gave the addresses. */
+};
+
+struct state {
+    struct registration *registrations; /* Of the log in hand. */
+    size_t registration_count;
+    struct intern devices; /* The same. */
+    size_t log_number;
+    struct keyed_rows libraries;
+};
+
+static void add_record(void *context, const char *kind, const cJSON *record,
+                       struct reading *reading)
+{
+    struct state *state = context;
+    if (strcmp(kind, "driver") == 0) {
+        for (const cJSON *item = json_first_in(record, "devices"); item; item = item->next)
+            intern_add(&state->devices, view_of_string(json_string_in(item, "arch")));
+    } else if (strcmp(kind, "register") == 0) {
+        name_id owner = reading_name(reading, json_string_in(record, "owner"));
+        name_id build_id = reading_name(reading, json_string_in(record, "build_id"));
+        for (const cJSON *item = json_first_in(record, "addresses"); item && owner;
+             item = item->next) {
+            struct registration *added =
+                ARRAY_PUSH(state->registrations, state->registration_count);
+            if (added)
+                *added = (struct registration){owner, build_id, json_u64(item)};
+            reading->out_of_memory |= !added;
+        }
+    }
+}
+
+static void add_registration(struct state *state, const struct registration *registration,
+                             struct select_target target, struct reading *reading)
+{
+    const uint32_t key[] = {registration->owner, registration->build_id, target.sm,
+                            target.driver_version};
+    struct library *library =
+        keyed_rows_get(&state->libraries, view_of(key, sizeof(key)), sizeof(*library), reading);
+    if (library && !library->owner)
+        *library = (struct library){.owner = registration->owner,
+                                    .build_id = registration->build_id,
+                                    .target = target,
+                                    .log_number = state->log_number};
+    if (!library || library->log_number != state->log_number)
+        return;
+    uint64_t *address = ARRAY_PUSH(library->addresses, library->count);
+    if (address)
+        *address = registration->address;
+    reading->out_of_memory |= !address;
+}
+
+static void note_failure(struct keyed_rows *table, name_id owner)
+{
+    struct library *libraries = table->rows;
+    for (size_t i = 0; i < table->count; i++)
+        libraries[i].failed_in_run |= libraries[i].owner == owner;
+}
+
+static void add_log(void *context, struct process_log *log, struct reading *reading)
+{
+    struct state *state = context;
+    for (uint32_t device = 1; device <= state->devices.count; device++) {
+        struct select_target target = logged_target(log, intern_text(&state->devices, device));
+        for (size_t i = 0; target.sm && i < state->registration_count; i++)
+            add_registration(state, &state->registrations[i], target, reading);
+    }
+    for (size_t i = 0; state->registration_count && i < log->event_count; i++)
+        if (log->events[i].kind == EVENT_LOAD && log->events[i].result)
+            note_failure(&state->libraries, log->events[i].owner);
+    state->registration_count = 0;
+    intern_release(&state->devices);
+    state->devices = (struct intern){0};
+    state->log_number++;
+}
+
+/* From `address` to the end of its segment; empty if the file has nothing there. */
+static struct view bytes_at(Elf *elf, uint64_t address)
+{
+    size_t size = 0;
+    const char *data = elf_rawfile(elf, &size);
+    struct view rest = {0};
+    GElf_Phdr segment;
+    for (int i = 0; data && gelf_getphdr(elf, i, &segment); i++) {
+        uint64_t into = address - segment.p_vaddr;
+        if (segment.p_type == PT_LOAD && address >= segment.p_vaddr && into < segment.p_filesz)
+            view_slice(view_of(data, size), segment.p_offset + into, segment.p_filesz - into,
+                       &rest);
+    }
+    return rest;
+}
+
+static void add_finding(struct findings *findings, const struct library *library, size_t failing,
+                        const struct image *example, struct reading *reading)
+{
+    const struct select_target *target = &library->target;
+    struct draft draft = {.id = "would_fail", .severity = SEVERITY_RISK, .events = failing};
+    buffer_printf(&draft.title, "%s would fail on this GPU (sm_%u), though no load of it failed",
+                  findings_library_name(reading, library->owner), target->sm);
+    DRAFT_LINE(&draft.evidence, "predicted for %zu of its %zu registered image%s", failing,
+               library->count, findings_plural(library->count));
+    image_advice_add_entries(&draft, example, target);
+    DRAFT_LINE(&draft.evidence, "file %s", reading_text(reading, library->owner));
+    if (advice_rebuild_helps(example, target)) {
+        DRAFT_LINE(&draft.remedy,
+                   "If you will need it, rebuild it with SASS for sm_%u:", target->sm);
+        image_advice_add_settings(&draft, example, target->sm);
+    } else {
+        DRAFT_LINE(&draft.remedy, "If you will need it, stop forcing JIT:");
+        DRAFT_LINE(&draft.remedy, "unset CUDA_FORCE_PTX_JIT CUDA_FORCE_JIT");
+    }
+    findings_add(findings, &draft, reading);
+}
+
+/* A few images for other GPUs are normal: libraries choose among them at run time. */
+static void judge_file(struct findings *findings, const struct library *library, Elf *elf,
+                       uint64_t deadline_ns, struct reading *reading)
+{
+    struct image example = {0};
+    size_t failing = 0;
+    for (size_t i = 0; i < library->count && clock_monotonic_ns() < deadline_ns; i++) {
+        struct image image;
+        if (image_parse(&image, bytes_at(elf, library->addresses[i])) != REASON_NONE)
+            continue;
+        enum verdict verdict = select_entry(&image, &library->target).verdict;
+        if ((verdict == VERDICT_NO_BINARY || verdict == VERDICT_JIT_FAILED) && !failing++)
+            example = image;
+        else
+            image_release(&image);
+    }
+    if (failing > library->count / 2)
+        add_finding(findings, library, failing, &example, reading);
+    image_release(&example);
+}
+
+static void judge(struct findings *findings, const struct library *library, uint64_t deadline_ns,
+                  struct reading *reading)
+{
+    const char *path = reading_text(reading, library->owner);
+    const char *build_id = reading_text(reading, library->build_id);
+    int fd = file_open(path, O_RDONLY | O_NONBLOCK);
+    Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    if (elf_kind(elf) == ELF_K_ELF &&
+        (!build_id || strcmp(build_id, build_id_of_file(path).text) == 0))
+        judge_file(findings, library, elf, deadline_ns, reading);
+    elf_end(elf);
+    file_close(fd);
+}
+
+static void finish(void *context, struct findings *findings, struct reading *reading)
+{
+    const struct keyed_rows *table = &((const struct state *)context)->libraries;
+    const struct library *libraries = table->rows;
+    uint64_t deadline_ns = clock_monotonic_ns() + READING_LIMIT_NS;
+    elf_version(EV_CURRENT);
+    for (size_t i = 0; i < table->count && clock_monotonic_ns() < deadline_ns; i++)
+        if (!libraries[i].failed_in_run)
+            judge(findings, &libraries[i], deadline_ns, reading);
+}
+
+static void release(void *context)
+{
+    struct state *state = context;
+    for (size_t i = 0; i < state->libraries.count; i++)
+        free(((struct library *)state->libraries.rows)[i].addresses);
+    keyed_rows_release(&state->libraries);
+    intern_release(&state->devices);
+    free(state->registrations);
+}
+
+const struct finding_source would_fail_source = {sizeof(struct state), add_record, add_log, finish,
+                                                 release};

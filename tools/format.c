@@ -1,0 +1,58 @@
+#include "tools/format.h"
+
+#include "common/base/text.h"
+
+#include <inttypes.h>
+
+struct format_text format_size(uint64_t size_bytes)
+{
+    static const char prefixes[] = "KMGTPE";
+    struct format_text out;
+    double amount = (double)size_bytes / 1024;
+    size_t prefix = 0;
+    for (; amount >= 1023.95; prefix++)
+        amount /= 1024;
+    if (size_bytes < 1024)
+        snprintf(out.text, sizeof(out.text), "%u B", (unsigned)size_bytes);
+    else
+        snprintf(out.text, sizeof(out.text), "%.1f %ciB", amount, prefixes[prefix]);
+    return out;
+}
+
+/* Each bound is where rounding would reach the next unit. */
+struct format_text format_duration(uint64_t elapsed_ns)
+{
+    struct format_text out;
+    double ns = (double)elapsed_ns;
+    uint64_t seconds = (elapsed_ns / 500000000 + 1) / 2;
+    if (ns < 1e3)
+        snprintf(out.text, sizeof(out.text), "%.0f ns", ns);
+    else if (ns < 999.5e3)
+        snprintf(out.text, sizeof(out.text), "%.0f us", ns / 1e3);
+    else if (ns < 999.95e6)
+        snprintf(out.text, sizeof(out.text), "%.1f ms", ns / 1e6);
+    else if (ns < 59.95e9)
+        snprintf(out.text, sizeof(out.text), "%.1f s", ns / 1e9);
+    else if (seconds < 3600)
+        snprintf(out.text, sizeof(out.text), "%" PRIu64 " min %02" PRIu64 " s", seconds / 60,
+                 seconds % 60);
+    else
+        snprintf(out.text, sizeof(out.text), "%" PRIu64 " h %02" PRIu64 " min", seconds / 3600,
+                 seconds / 60 % 60);
+    return out;
+}
+
+struct format_text format_cuda_version(unsigned version)
+{
+    struct format_text result;
+    snprintf(result.text, sizeof(result.text), "%u.%u", version / 1000, version % 1000 / 10);
+    return result;
+}
+
+void format_print_text(FILE *out, const char *text)
+{
+    struct buffer printable = {0};
+    text_add_printable(&printable, view_of_string(text));
+    fputs(buffer_string(&printable), out);
+    buffer_release(&printable);
+}

@@ -1,0 +1,25 @@
+/* This machine's driver and GPUs, asked of libcuda.so.1 without making a context. */
+#pragma once
+
+#include <stddef.h>
+
+struct gpus_device {
+    char name[128];
+    unsigned sm; /* 90 for compute capability 9.0. */
+};
+
+struct gpus {
+    const char *driver_path;     /* NULL without a driver. The library stays loaded. */
+    unsigned driver_version;     /* As cuDriverGetVersion gives it; 0 if unknown. */
+    struct gpus_device *devices; /* Those that CUDA_VISIBLE_DEVICES shows. */
+    size_t count;
+    int result;        /* The CUresult of a call that failed, or 0. */
+    char problem[512]; /* Why there are no devices, without a full stop; else empty. */
+};
+
+/* Fills only the driver's path and version, which takes no cuInit. Always release *gpus. */
+void gpus_find_driver(struct gpus *gpus);
+
+/* Calls cuInit, so a child made by fork cannot use CUDA afterwards. Always release *gpus. */
+void gpus_list(struct gpus *gpus);
+void gpus_release(struct gpus *gpus);

@@ -1,0 +1,176 @@
+// The heading, totals, findings and libraries; and the start of the page.
+
+const LIBRARIES_SHOWN = 8;
+const CAUSES_SHOWN = 6;
+const FINDINGS_OPEN = 3;
+const SEVERITIES = {
+  failure: { label: "Failure", tone: "failed" },
+  slow: { label: "Slow", tone: "jit" },
+  risk: { label: "Risk", tone: "other" },
+};
+
+const loadCount = summary.kinds.load;
+const buildCount = summary.kinds.compile + summary.kinds.link;
+
+function headline() {
+  if (!summary.events) return "No GPU code was loaded or compiled";
+  const parts = [
+    summary.failures && `${counted(summary.failures, "call")} failed`,
+    summary.unfinished && `${counted(summary.unfinished, "call")} never returned`,
+    summary.compiling_ns && `${formatDuration(summary.compiling_ns)} went into compiling`,
+  ].filter(Boolean);
+  if (parts.length) return parts.join(", and ");
+  if (summary.saved_ns) return `The cache saved ${formatDuration(summary.saved_ns)} of compiling`;
+  const allSass = loadCount && summary.verdicts.sass === loadCount;
+  return allSass ? "Every load found machine code for its GPU" : "No failure and no compile time was recorded";
+}
+
+function showHeading() {
+  const first = report.processes[0]?.process;
+  const driver = report.driver_version;
+  document.title = printable(joined(first?.exe && baseName(first.exe), "jitlens report"));
+  fill(byId("headline"), headline());
+  fill(byId("command"), report.command);
+  fill(byId("facts"), [
+    report.devices,
+    driver && `driver for CUDA ${Math.floor(driver / 1000)}.${Math.floor(driver / 10) % 100}`,
+    summary.processes && counted(summary.processes, "process", "processes"),
+    originUs && `${new Date(originUs / 1000).toJSON()?.slice(0, 16).replace("T", " ")} UTC`,
+    report.switches,
+  ].filter(Boolean).map((fact) => element("li", "", fact)));
+}
+
+function showGaps() {
+  const place = ({ file, offset }) => (offset === undefined ? file : `${file}, byte ${offset}`);
+  const unlisted = summary.problems - report.problems.length;
+  const gaps = [
+    summary.truncated_logs && `${counted(summary.truncated_logs, "log")} reached the size cap, so later events are missing.`,
+    ...summary.static_nvrtc.map(({ owner }) => `${owner} seems to carry its own NVRTC, whose compiles cannot be seen.`),
+    ...report.problems.map((problem) => `${place(problem)}: ${problem.message}`),
+    unlisted && `${counted(unlisted, "more fault")} in the logs.`,
+  ].filter(Boolean);
+  fill(byId("gaps"), gaps.map((gap) => element("li", "", gap))).hidden = !gaps.length;
+}
+
+// `parts` are [tone, amount]; the bar is as long as their sum is of `whole`.
+function bar(parts, whole) {
+  return element("div", "bar", parts.filter(([, amount]) => amount).map(([tone, amount]) => {
+    const part = element("span", tone);
+    part.style.width = `${(100 * amount) / whole}%`;
+    return part;
+  }));
+}
+
+function figure(label, value, note, tone = "") {
+  return element("div", `card figure ${tone}`,
+    element("p", "label", label), element("p", "value", value), element("p", "note", note));
+}
+
+function loadsFigure() {
+  const verdicts = Object.entries(VERDICTS).map(([name, look]) => ({ ...look, count: summary.verdicts[name] }));
+  const predicted = Object.values(summary.only_predicted).reduce((sum, count) => sum + count);
+  return element("div", "card figure", element("p", "label", "Loads"),
+    element("div", "total", element("p", "value", formatCount(loadCount)),
+      bar(verdicts.map(({ tone, count }) => [tone, count]), loadCount)),
+    element("ul", "legend",
+      verdicts.filter(({ count }) => count).map((v) => tag(v.tone, `${formatCount(v.count)} ${v.label}`, "li")),
+      predicted > 0 && element("li", "", `${formatCount(predicted)} predicted only`)));
+}
+
+function showFigures() {
+  const { hit, miss, bypass } = summary.cache;
+  fill(byId("figures"),
+    figure("Spent compiling", formatDuration(summary.compiling_ns),
+      joined(counted(miss, "miss", "misses"), bypass && counted(bypass, "bypass", "bypasses"))),
+    figure("Saved by the cache", formatDuration(summary.saved_ns), `${counted(hit, "hit")}, against cold compiles`),
+    figure("Failures", formatCount(summary.failures), `of ${counted(loadCount + buildCount, "call")}`,
+      summary.failures ? "failed" : ""),
+    loadsFigure());
+}
+
+// Where the clipboard is barred, the text is left selected for the user's own copy.
+function copyable(text) {
+  const block = element("pre", "", text);
+  const copy = button("", "Copy", async () => {
+    try {
+      await navigator.clipboard.writeText(block.textContent);
+      fill(copy, "Copied");
+    } catch {
+      getSelection().selectAllChildren(block);
+      fill(copy, "Selected");
+    }
+    setTimeout(() => fill(copy, "Copy"), 1500);
+  });
+  return element("div", "remedy", block, copy);
+}
+
+function makeFinding(finding, index) {
+  const { tone, label } = SEVERITIES[finding.severity];
+  const [advice, ...values] = finding.remedy;
+  const node = element("details", "finding",
+    element("summary", "", tag(tone, label), element("span", "title", finding.title),
+      finding.cost_ns > 0 && element("span", "number", formatDuration(finding.cost_ns))),
+    element("div", "body", element("ul", "", finding.evidence.map((line) => element("li", "", line))),
+      advice && element("p", "", element("strong", "", "Remedy. "), advice), values.map(copyable)));
+  node.open = index < FINDINGS_OPEN;
+  return node;
+}
+
+function showFindings() {
+  const more = report.finding_count - report.findings.length;
+  const note = more ? `and ${counted(more, "lesser finding")}` : !report.findings.length && "None for this run.";
+  fill(byId("findings"), report.findings.map(makeFinding), note && element("p", "padded note", note));
+}
+
+function makeLibrary(group, longest) {
+  const name = group.kind ? group.compiler ?? group.kind : baseName(group.owner ?? "(unknown)");
+  const query = group.kind ? `${group.kind} ${group.compiler ?? ""}` : group.owner ?? "";
+  const label = button("plain clip", name, () => searchFor(query));
+  label.title = printable(query);
+  const note = joined(counted(group.events, group.kind ?? "load"), group.failures && `${formatCount(group.failures)} failed`);
+  return element("div", "library", element("div", "", label, element("span", "note clip", note)),
+    bar([[group.kind ? "compile" : "jit", group.compiling_ns], ["hit", group.saved_ns]], longest),
+    element("div", "number", formatDuration(group.compiling_ns),
+      group.saved_ns > 0 && element("span", "note", `\u2212${formatDuration(group.saved_ns)}`)));
+}
+
+function showLibraries() {
+  const length = (group) => group.compiling_ns + group.saved_ns;
+  const groups = [...summary.libraries, ...summary.compilers].sort((a, b) => length(b) - length(a));
+  const show = (limit) => {
+    const shown = groups.slice(0, limit);
+    const more = report.library_count - shown.length;
+    fill(byId("libraries"), shown.map((group) => makeLibrary(group, length(groups[0]))),
+      element("div", "below",
+        element("ul", "legend", tag("jit", "PTX JIT", "li"), tag("compile", "Compile or link", "li"),
+          tag("hit", "Saved by hits (\u2212)", "li"), more > 0 && element("li", "", `and ${formatCount(more)} more`)),
+        shown.length < groups.length && button("", "Show more", () => show(groups.length))));
+  };
+  show(LIBRARIES_SHOWN);
+}
+
+function showCauses() {
+  const causes = [
+    ...summary.misses.map((miss) => [miss.events, `Missed: ${miss.cause}`,
+      joined(formatDuration(miss.compiling_ns), miss.details[0]?.detail)]),
+    ...summary.bypasses.map((bypass) => [bypass.events, `Bypassed: ${bypass.reason}`, bypass.cause]),
+    ...summary.store_faults.map((fault) => [fault.events, `Store: ${fault.reason}`, fault.cause]),
+  ].sort(([a], [b]) => b - a);
+  const more = causes.length - CAUSES_SHOWN;
+  fill(byId("causes"), causes.slice(0, CAUSES_SHOWN).map(([count, title, note]) =>
+    element("div", "cause", element("span", "number", formatCount(count)), element("span", "", title),
+      element("span", "note", note))), more > 0 && element("p", "note", `and ${counted(more, "rarer cause")}`));
+  byId("causes-section").hidden = !causes.length;
+}
+
+showHeading();
+showGaps();
+byId(summary.events ? "content" : "empty").hidden = false;
+if (summary.events) {
+  showFigures();
+  showFindings();
+  showLibraries();
+  showCauses();
+  startTable();
+  startTimeline(revealItem);
+}

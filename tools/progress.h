@@ -1,0 +1,26 @@
+/* Tells on stderr how long work is going. A terminal gets one line that is redrawn; anything else
+ * gets a line now and then. Short work shows nothing. For one thread at a time. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum progress_mode {
+    PROGRESS_WHEN_SLOW,
+    PROGRESS_AT_ONCE,
+    PROGRESS_NEVER
+};
+
+struct progress {
+    uint64_t due_ns;
+    bool redraws, is_drawn;
+};
+
+void progress_init(struct progress *progress, enum progress_mode mode);
+
+/* Shows the message, and the end of `subject`, if that is due. Else it costs a clock reading. */
+void progress_show(struct progress *progress, const char *subject, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Wipes the line. Call it before other output, and at the end. */
+void progress_clear(struct progress *progress);

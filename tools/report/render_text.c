@@ -1,0 +1,469 @@
+#include "tools/report/render_text.h"
+
+#include "common/base/array.h"
+#include "tools/format.h"
+#include "tools/report/miss_text.h"
+#include "tools/report/render_findings.h"
+
+#include <inttypes.h>
+
+enum {
+    FINDINGS_SHOWN = 3,
+    VALUE_LINES = 2,
+    VALUE_MAX_BYTES = 100, /* Sure to fit those lines: half a setting would mislead. */
+    NOTABLE_NS = 500 * 1000 * 1000
+};
+
+/* One attempt at the layout. */
+struct page {
+    const struct summary *summary;
+    const struct findings *findings;
+    struct reading *reading;
+    struct screen screen;
+    struct buffer *draft;
+    size_t rows[GROUPING_COUNT]; /* How many groups of each list to show. */
+    size_t finding_rows;
+};
+
+static const enum verdict verdict_order[] = {VERDICT_SASS, VERDICT_PTX_JIT, VERDICT_NO_BINARY,
+                                             VERDICT_JIT_FAILED, VERDICT_UNKNOWN};
+
+static const char *text_or(const struct page *page, name_id name, const char *otherwise)
+{
+    return name ? reading_text(page->reading, name) : otherwise;
+}
+
+/* NULL for a reason that this version does not know. */
+static const char *cause_of(const struct page *page, name_id reason)
+{
+    return reason_cause(reason_from_name(text_or(page, reason, "")));
+}
+
+/* Continues a list in the draft. */
+static struct buffer *next_item(struct page *page)
+{
+    if (page->draft->size)
+        buffer_add_string(page->draft, ", ");
+    return page->draft;
+}
+
+static void add_count(struct buffer *draft, uint64_t count, const char *one, const char *many)
+{
+    buffer_printf(draft, "%" PRIu64 " %s", count, count == 1 ? one : many);
+}
+
+static void list_count(struct page *page, uint64_t count, const char *one, const char *many)
+{
+    if (count)
+        add_count(next_item(page), count, one, many);
+}
+
+static void print_program(struct page *page)
+{
+    const struct summary *summary = page->summary;
+    if (summary->processes > 1) {
+        buffer_printf(page->draft, "%" PRIu64 " processes%s", summary->processes,
+                      summary->run.varies ? " of several runs" : "");
+        list_count(page, summary->rank_count, "rank", "ranks");
+        if (summary->hosts.count > 1)
+            buffer_printf(page->draft, " on %zu hosts", summary->hosts.count);
+        buffer_add_string(page->draft, ": ");
+    }
+    if (summary->command.varies)
+        buffer_add_string(page->draft, "first ");
+    buffer_add_string(page->draft, text_or(page, summary->command.name, "(unknown)"));
+    screen_paragraph(&page->screen, "Program", 1);
+
+    buffer_add_string(page->draft, text_or(page, summary->devices.name, ""));
+    if (summary->devices.varies)
+        buffer_add_string(page->draft, " and others");
+    if (summary->driver_version)
+        buffer_printf(next_item(page), "driver for CUDA %s",
+                      format_cuda_version((unsigned)summary->driver_version).text);
+    screen_paragraph(&page->screen, "GPU", 2);
+
+    buffer_add_string(page->draft, text_or(page, summary->switches.name, ""));
+    if (summary->switches.varies)
+        buffer_add_string(page->draft, " (not the same in every process)");
+    screen_paragraph(&page->screen, "Switches", 2);
+
+    if (summary->filtered)
+        buffer_printf(page->draft, "only %" PRIu64 " of %" PRIu64 " events count below",
+                      summary->total.events, summary->total.events + summary->filtered_out);
+    screen_paragraph(&page->screen, "Filtered", 1);
+}
+
+static void print_workers(struct page *page)
+{
+    const struct summary *summary = page->summary;
+    if (summary->worker_count < 2)
+        return;
+    const struct worker *slowest = &summary->workers[0];
+    if (slowest->heading.has_rank)
+        buffer_printf(page->draft, "rank %" PRIu64, slowest->heading.rank);
+    else
+        buffer_printf(page->draft, "pid %" PRIu64, slowest->heading.pid);
+    if (slowest->heading.host)
+        buffer_printf(page->draft, " on %s", text_or(page, slowest->heading.host, ""));
+    buffer_printf(
+        page->draft, ": %s in loads and compiles; median %s",
+        format_duration(slowest->tally.elapsed_ns).text,
+        format_duration(summary->workers[summary->worker_count / 2].tally.elapsed_ns).text);
+    screen_paragraph(&page->screen, "Slowest", 2);
+}
+
+static int column_width(const struct page *page, enum verdict verdict)
+{
+    uint64_t total = page->summary->total.verdicts[verdict];
+    if (verdict == VERDICT_UNKNOWN && !total)
+        return 0;
+    int digits = snprintf(NULL, 0, "%" PRIu64, total);
+    int letters = (int)strlen(verdict_name(verdict));
+    return 2 + (digits > letters ? digits : letters);
+}
+
+/* The draft names the row. A NULL tally gives the headings. */
+static void print_table_row(struct page *page, const struct tally *tally)
+{
+    const int time_width = 13;
+    int name_width = SCREEN_COLUMNS - time_width;
+    for (size_t i = 0; i < ARRAY_COUNT(verdict_order); i++)
+        name_width -= column_width(page, verdict_order[i]);
+    screen_cell(&page->screen, (size_t)name_width);
+
+    for (size_t i = 0; i < ARRAY_COUNT(verdict_order); i++) {
+        enum verdict verdict = verdict_order[i];
+        int width = column_width(page, verdict);
+        if (width && tally && tally->verdicts[verdict])
+            buffer_printf(page->draft, "%*" PRIu64, width, tally->verdicts[verdict]);
+        else if (width)
+            buffer_printf(page->draft, "%*s", width, tally ? "-" : verdict_name(verdict));
+    }
+    if (tally && tally->compiling_ns)
+        buffer_printf(page->draft, "%*s", time_width, format_duration(tally->compiling_ns).text);
+    else
+        buffer_printf(page->draft, "%*s", time_width, tally ? "-" : "compiling");
+    screen_line(&page->screen);
+}
+
+static void print_libraries(struct page *page)
+{
+    const struct grouping *libraries = &page->summary->by[BY_LIBRARY];
+    if (!libraries->count)
+        return;
+    screen_line(&page->screen);
+    buffer_add_string(page->draft, "Loads by library");
+    print_table_row(page, NULL);
+
+    size_t shown = page->rows[BY_LIBRARY];
+    for (size_t i = 0; i < shown; i++) {
+        buffer_printf(page->draft, "  %s",
+                      reading_file_name(page->reading, libraries->groups[i].key.owner));
+        print_table_row(page, &libraries->groups[i].tally);
+    }
+    if (shown == libraries->count)
+        return;
+    struct tally rest = {0};
+    for (size_t i = shown; i < libraries->count; i++)
+        tally_merge(&rest, &libraries->groups[i].tally);
+    buffer_printf(page->draft, "  and %zu more", libraries->count - shown);
+    print_table_row(page, &rest);
+}
+
+static void describe_compiler(struct page *page, const struct group *group)
+{
+    bool is_link = group->key.kind == EVENT_LINK;
+    add_count(page->draft, group->tally.events, is_link ? "link" : "compile",
+              is_link ? "links" : "compiles");
+    if (group->key.compiler)
+        buffer_printf(page->draft, " with %s", text_or(page, group->key.compiler, ""));
+    if (group->tally.compiling_ns)
+        buffer_printf(page->draft, " in %s", format_duration(group->tally.compiling_ns).text);
+    list_count(page, group->tally.failures, "failed", "failed");
+    list_count(page, group->tally.cache[CACHE_USE_HIT], "hit", "hits");
+    list_count(page, group->tally.cache[CACHE_USE_MISS], "miss", "misses");
+    list_count(page, group->tally.cache[CACHE_USE_BYPASS], "bypass", "bypasses");
+    if (group->tally.saved_ns)
+        buffer_printf(next_item(page), "%s saved", format_duration(group->tally.saved_ns).text);
+}
+
+static void describe_miss(struct page *page, const struct group *group)
+{
+    const char *cause = text_or(page, group->key.reason, "");
+    const struct group *first = summary_next_detail(page->summary, group->key.reason, NULL);
+    miss_text_add(page->draft, group->tally.events, cause,
+                  first ? text_or(page, first->key.subject, "") : NULL);
+    if (first && first->tally.events < group->tally.events)
+        buffer_printf(page->draft, " (%" PRIu64 " of them)", first->tally.events);
+}
+
+static void describe_static_nvrtc(struct page *page, const struct group *group)
+{
+    buffer_printf(
+        page->draft,
+        "%s seems to carry a static NVRTC, whose compiles jitlens can neither see nor cache",
+        reading_file_name(page->reading, group->key.owner));
+}
+
+static void describe_reason(struct page *page, const struct group *group)
+{
+    const char *cause = cause_of(page, group->key.reason);
+    buffer_printf(page->draft, "%" PRIu64 " %s", group->tally.events,
+                  text_or(page, group->key.reason, "without a reason"));
+    if (cause)
+        buffer_printf(page->draft, ": %s", cause);
+}
+
+static void describe_contradiction(struct page *page, const struct group *group)
+{
+    add_count(page->draft, group->tally.events, "load", "loads");
+    buffer_printf(page->draft, " predicted as %s, but the driver %s%s: %s",
+                  verdict_name(group->key.predicted),
+                  group->key.verdict == VERDICT_UNKNOWN ? "accepted the image" : "gave ",
+                  group->key.verdict == VERDICT_UNKNOWN ? "" : verdict_name(group->key.verdict),
+                  reading_file_name(page->reading, group->key.owner));
+}
+
+/* Ends the first paragraph of a failure, and drafts the last. */
+static void describe_load_failure(struct page *page, const struct group_key *key)
+{
+    const char *cause = cause_of(page, key->reason);
+    buffer_printf(page->draft, "error %" PRId32 ": %s", key->result,
+                  cause ? cause : text_or(page, key->reason, "no cause recorded"));
+    if (!key->holds)
+        return;
+    screen_paragraph(&page->screen, "", 2);
+    if (key->device)
+        buffer_printf(page->draft, "the GPU needs code for %s; ", text_or(page, key->device, ""));
+    buffer_printf(page->draft, "the image holds %s", text_or(page, key->holds, ""));
+}
+
+/* Other reasons tell why the call was not cached, and not why it failed. */
+static const char *compile_failure_cause(const struct page *page, name_id name)
+{
+    enum reason reason = reason_from_name(text_or(page, name, ""));
+    bool explains = reason == REASON_COMPILE_FAILED || reason == REASON_UNREADABLE_FILE ||
+                    reason == REASON_LINK_REPLAY_FAILED;
+    return explains ? reason_cause(reason) : NULL;
+}
+
+static void print_failure(struct page *page, const struct group *group)
+{
+    const struct group_key *key = &group->key;
+    bool is_load = key->kind == EVENT_LOAD;
+    if (group->tally.events > 1)
+        buffer_printf(page->draft, "%" PRIu64 " x ", group->tally.events);
+    bool has_verdict = is_load && key->verdict != VERDICT_UNKNOWN;
+    buffer_printf(page->draft, "%s in %s",
+                  has_verdict ? verdict_name(key->verdict) : event_kind_names[key->kind],
+                  reading_file_name(page->reading, key->owner));
+    const char *subject = key->kind == EVENT_LINK ? "first input" : "program";
+    if (key->subject)
+        buffer_printf(page->draft, ", %s %s", is_load ? "kernel" : subject,
+                      text_or(page, reading_demangled(page->reading, key->subject), ""));
+    screen_coloured_paragraph(&page->screen, COLOUR_BAD, "Failed", 2);
+
+    if (is_load) {
+        describe_load_failure(page, key);
+    } else {
+        const char *cause = compile_failure_cause(page, key->reason);
+        buffer_printf(page->draft, "error %" PRId32 " from %s%s%s", key->result,
+                      text_or(page, key->compiler, "the compiler"), cause ? ": " : "",
+                      cause ? cause : "");
+    }
+    screen_paragraph(&page->screen, "", 2);
+}
+
+static void print_left_out(struct page *page, enum grouping_name list, const char *label)
+{
+    size_t left_out = page->summary->by[list].count - page->rows[list];
+    if (!left_out)
+        return;
+    buffer_printf(page->draft, "%s%zu %s left out; see jitlens report --json",
+                  page->rows[list] ? "and " : "", left_out, left_out == 1 ? "row" : "rows");
+    screen_paragraph(&page->screen, page->rows[list] ? "" : label, 1);
+}
+
+static void print_list(struct page *page, enum grouping_name list, const char *label,
+                       void (*describe)(struct page *, const struct group *))
+{
+    for (size_t i = 0; i < page->rows[list]; i++) {
+        describe(page, &page->summary->by[list].groups[i]);
+        screen_paragraph(&page->screen, i ? "" : label, 2);
+    }
+    print_left_out(page, list, label);
+}
+
+static void print_totals(struct page *page)
+{
+    const struct summary *summary = page->summary;
+    screen_line(&page->screen);
+    print_list(page, BY_COMPILER, "Compiled", describe_compiler);
+
+    add_count(next_item(page), summary->total.cache[CACHE_USE_HIT], "hit", "hits");
+    add_count(next_item(page), summary->total.cache[CACHE_USE_MISS], "miss", "misses");
+    add_count(next_item(page), summary->total.cache[CACHE_USE_BYPASS], "bypass", "bypasses");
+    screen_paragraph(&page->screen, "Cache", 1);
+    print_list(page, BY_MISS, "Missed", describe_miss);
+    print_list(page, BY_BYPASS, "Bypassed", describe_reason);
+    print_list(page, BY_STORE_FAULT, "Store", describe_reason);
+
+    const uint64_t *jit = summary->driver_jit;
+    list_count(page, jit[DRIVER_JIT_COMPILED], "really compiled", "really compiled");
+    list_count(page, jit[DRIVER_JIT_CACHED], "from its own cache", "from its own cache");
+    list_count(page, jit[DRIVER_JIT_UNKNOWN], "not seen either way", "not seen either way");
+    screen_paragraph(&page->screen, "Driver", 2);
+
+    const struct tally *total = &summary->total;
+    buffer_printf(page->draft, "%s spent compiling, %s saved",
+                  total->compiling_ns ? format_duration(total->compiling_ns).text : "0 s",
+                  total->saved_ns ? format_duration(total->saved_ns).text : "0 s");
+    if (total->saved_ns)
+        buffer_add_string(page->draft, " against a cold compile");
+    if (summary->rank_count > 1 && summary->rank_count == summary->worker_count)
+        buffer_printf(page->draft, "; summed over %zu ranks", summary->rank_count);
+    else if (summary->processes > 1)
+        buffer_printf(page->draft, "; summed over %" PRIu64 " processes", summary->processes);
+    screen_paragraph(&page->screen, "Time", 2);
+    print_workers(page);
+}
+
+/* What the report could not see. */
+static void print_doubts(struct page *page)
+{
+    const struct summary *summary = page->summary;
+    print_list(page, BY_CONTRADICTION, "Overruled", describe_contradiction);
+    print_list(page, BY_STATIC_NVRTC, "Unseen", describe_static_nvrtc);
+
+    for (size_t i = 0; i < ARRAY_COUNT(verdict_order); i++) {
+        const char *name = verdict_name(verdict_order[i]);
+        list_count(page, summary->only_predicted[verdict_order[i]], name, name);
+    }
+    if (page->draft->size)
+        buffer_add_string(page->draft, ": only predicted, not confirmed by the driver");
+    screen_paragraph(&page->screen, "Unproven", 2);
+
+    list_count(page, summary->unfinished, "call never finished", "calls never finished");
+    list_count(page, summary->truncated_logs, "log hit its size cap and lacks later events",
+               "logs hit their size cap and lack later events");
+    list_count(page, page->reading->problem_count, "problem in reading the logs",
+               "problems in reading the logs");
+    list_count(page, summary->unscanned_libraries, "library not searched for a static NVRTC",
+               "libraries not searched for a static NVRTC");
+    screen_paragraph(&page->screen, "Gaps", 2);
+}
+
+static bool is_notable(const struct finding *finding)
+{
+    return finding->severity != SEVERITY_SLOW || finding->cost_ns >= NOTABLE_NS;
+}
+
+/* Gives whether it showed the whole remedy, or its first alternative. */
+static bool print_finding(struct page *page, const struct finding *finding)
+{
+    const struct finding_lines *remedy = &finding->remedy;
+    findings_print_title(&page->screen, finding, 2);
+    buffer_add_string(page->draft, remedy->count ? remedy->lines[0] : "");
+    screen_coloured_paragraph(&page->screen, COLOUR_GOOD, "Fix", 3);
+    if (remedy->count < 2)
+        return true;
+    bool fits = strlen(remedy->lines[1]) <= VALUE_MAX_BYTES;
+    buffer_add_string(page->draft, fits ? remedy->lines[1] : "");
+    screen_paragraph(&page->screen, "", VALUE_LINES);
+    return fits;
+}
+
+static void print_findings(struct page *page)
+{
+    const struct findings *findings = page->findings;
+    size_t notable = 0;
+    bool all_whole = true;
+    for (size_t i = 0; i < findings->count; i++) {
+        if (!is_notable(&findings->items[i]) || notable++ >= page->finding_rows)
+            continue;
+        if (notable == 1)
+            screen_line(&page->screen);
+        all_whole &= print_finding(page, &findings->items[i]);
+    }
+    if (notable > page->finding_rows || !all_whole)
+        buffer_printf(page->draft, "jitlens report --findings shows %zu finding%s in full",
+                      findings->count, findings->count == 1 ? "" : "s");
+    screen_paragraph(&page->screen, "More", 1);
+}
+
+static void lay_out(struct page *page)
+{
+    buffer_truncate(&page->screen.text, 0);
+    page->screen.line_count = 0;
+    print_program(page);
+    print_libraries(page);
+    print_totals(page);
+    print_doubts(page);
+
+    const struct grouping *failures = &page->summary->by[BY_FAILURE];
+    if (failures->count)
+        screen_line(&page->screen);
+    for (size_t i = 0; i < page->rows[BY_FAILURE]; i++)
+        print_failure(page, &failures->groups[i]);
+    print_left_out(page, BY_FAILURE, "Failed");
+    print_findings(page);
+}
+
+/* Takes a row from the list that can best spare it. The first failure and library always stay. */
+static bool drop_row(struct page *page)
+{
+    static const size_t cost[GROUPING_COUNT] = {
+        [BY_LIBRARY] = 2, [BY_COMPILER] = 4,      [BY_BYPASS] = 3, [BY_STORE_FAULT] = 4,
+        [BY_FAILURE] = 2, [BY_CONTRADICTION] = 4, [BY_MISS] = 2,   [BY_STATIC_NVRTC] = 4};
+    size_t chosen = 0;
+    size_t highest = 0;
+    for (size_t list = 0; list < GROUPING_COUNT; list++) {
+        size_t rows = page->rows[list];
+        bool stays = rows == 1 && (list == BY_FAILURE || list == BY_LIBRARY ||
+                                   page->summary->by[list].count == 1);
+        if (!stays && rows * cost[list] > highest) {
+            highest = rows * cost[list];
+            chosen = list;
+        }
+    }
+    if (highest)
+        page->rows[chosen]--;
+    return highest > 0;
+}
+
+/* The first finding goes last of all. */
+static bool shorten(struct page *page)
+{
+    if (page->finding_rows <= 1 && drop_row(page))
+        return true;
+    return page->finding_rows-- > 0;
+}
+
+static void print_report(const struct rendering *rendering, const struct summary *summary,
+                         const struct findings *findings)
+{
+    if (!summary->processes) {
+        if (!rendering->reading->input_unreadable)
+            fputs("jitlens: no GPU code was loaded or compiled\n", rendering->out);
+        return;
+    }
+    struct page page = {.summary = summary,
+                        .findings = findings,
+                        .reading = rendering->reading,
+                        .finding_rows = FINDINGS_SHOWN};
+    page.screen.coloured = colour_is_wanted(rendering->out);
+    page.draft = &page.screen.draft;
+    for (size_t list = 0; list < GROUPING_COUNT; list++) {
+        size_t count = summary->by[list].count;
+        page.rows[list] = count < SCREEN_LINES ? count : SCREEN_LINES;
+    }
+    do
+        lay_out(&page);
+    while (page.screen.line_count > SCREEN_LINES && shorten(&page));
+
+    fputs(buffer_string(&page.screen.text), rendering->out);
+    rendering->reading->out_of_memory |= page.screen.text.failed;
+    screen_release(&page.screen);
+}
+
+const struct renderer text_renderer = {.end = print_report};

@@ -1,0 +1,69 @@
+/* What `jitlens warm` has to compile, and what became of it. Inputs wait in a file, not in memory.
+ */
+#pragma once
+
+#include "common/cache/tiers.h"
+#include "common/compile/input.h"
+#include "tools/report/intern.h"
+#include "tools/warm/compilers.h"
+
+#include <stdio.h>
+
+enum task_state {
+    TASK_WAITING,
+    TASK_CACHED,
+    TASK_COMPILED,
+    TASK_FAILED,
+    TASK_STATE_COUNT
+};
+
+struct task_outcome {
+    enum task_state state;
+    char cause[240]; /* Of a failure. */
+};
+
+struct task {
+    char *label;
+    const struct ptx_compiler *compiler; /* NULL for NVRTC, and for PTX that failed at once. */
+    unsigned sm;                         /* 0 for NVRTC. */
+    struct digest key;                   /* Of the result of PTX. */
+    uint64_t size_bytes;                 /* Of PTX. */
+    uint64_t cost_ns;                    /* A guess, for one core. */
+    struct parcel_place input;
+    struct task_outcome outcome;
+};
+
+struct agenda {
+    struct tiers *tiers;
+    const struct compilers *compilers;
+    const char *nvrtc; /* To use in place of the recorded ones, or NULL. */
+    char *scratch;
+    FILE *spool;
+    struct intern seen;
+    struct task *tasks;
+    size_t count;
+    int error; /* The first errno value that made it incomplete. */
+};
+
+/* Set the first three members before. False with errno. Release it either way. */
+bool agenda_open(struct agenda *agenda);
+void agenda_release(struct agenda *agenda);
+
+/* Equal jobs make one task. `job` has no compiler yet. */
+void agenda_add_ptx(struct agenda *agenda, struct ptx_job job);
+void agenda_add_nvrtc(struct agenda *agenda, const struct entry *input);
+void agenda_add_failure(struct agenda *agenda, const char *label, unsigned sm, const char *cause);
+
+/* Puts the costliest first. False if `error` is set. */
+bool agenda_close(struct agenda *agenda);
+
+/* After the work: fails the PTX tasks whose results no tier holds any more. */
+void agenda_check_results(struct agenda *agenda);
+
+/* For a worker. Release *input either way. */
+bool task_read_input(struct parcel_place place, struct input *input);
+
+/* `sharing` tells why the remote did not get the result, which is a failure. */
+void task_succeed(struct task_outcome *outcome, enum task_state state, enum reason sharing);
+void task_fail(struct task_outcome *outcome, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));

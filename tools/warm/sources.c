@@ -1,0 +1,100 @@
+#include "tools/warm/sources.h"
+
+#include "tools/inspect/judge.h"
+
+#include <stdlib.h>
+
+static bool is_on(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value && strtol(value, NULL, 10) == 1;
+}
+
+static void add_for_target(struct agenda *agenda, const struct scan_file *file, unsigned sm)
+{
+    struct judge judge;
+    judge_init(&judge, file,
+               (struct select_target){
+                   .sm = sm, .force_jit = is_on("CUDA_FORCE_PTX_JIT") || is_on("CUDA_FORCE_JIT")});
+    for (size_t i = 0; i < file->image_count; i++) {
+        const struct scan_image *image = &file->images[i];
+        struct judgement judgement = judge_image(&judge, image);
+        if (!judgement.is_loaded || judgement.selection.verdict != VERDICT_PTX_JIT)
+            continue;
+        if (judgement.decisive != &image->image)
+            agenda_add_failure(agenda, file->path, sm,
+                               "-rdc code is linked at its first run, which needs a context");
+        else if (image->role != SCAN_LINK_INPUT)
+            agenda_add_ptx(agenda, (struct ptx_job){.entry = judgement.selection.entry,
+                                                    .sm = sm,
+                                                    .options = "",
+                                                    .label = file->path});
+    }
+}
+
+void sources_add_file(struct agenda *agenda, const struct scan_file *file,
+                      const struct targets *targets)
+{
+    for (size_t i = 0; i < targets->count; i++)
+        add_for_target(agenda, file, targets->sms[i]);
+}
+
+struct replay {
+    struct agenda *agenda;
+    const struct targets *targets;
+};
+
+static void add_recorded_ptx(const struct replay *replay, struct input *input, const char *label)
+{
+    struct ptx_job job = input->ptx;
+    struct image image = {.format = IMAGE_PTX, .entries = &input->ptx_entry, .entry_count = 1};
+    job.label = label;
+    if (replay->targets->count == 0)
+        agenda_add_ptx(replay->agenda, job);
+    for (size_t i = 0; i < replay->targets->count; i++) {
+        job.sm = replay->targets->sms[i];
+        if (select_entry(&image, &(struct select_target){.sm = job.sm}).verdict == VERDICT_PTX_JIT)
+            agenda_add_ptx(replay->agenda, job);
+    }
+}
+
+static void add_input(const struct replay *replay, const struct entry *entry)
+{
+    struct input input;
+    if (!input_read(&input, entry))
+        agenda_add_failure(replay->agenda, entry->label, 0, "its input needs a newer jitlens");
+    else if (input.is_nvrtc)
+        agenda_add_nvrtc(replay->agenda, entry);
+    else
+        add_recorded_ptx(replay, &input, entry->label);
+    input_release(&input);
+}
+
+static bool add_record(void *context, const struct store_record *record)
+{
+    const struct replay *replay = context;
+    struct entry entry = {0};
+    if (strcmp(record->kind, INPUT_KIND) == 0 &&
+        !store_peek(tiers_store(replay->agenda->tiers), record->key, &entry))
+        add_input(replay, &entry);
+    entry_release(&entry);
+    return !replay->agenda->error;
+}
+
+enum reason sources_add_inputs(struct agenda *agenda, const struct key_list *keys,
+                               const struct targets *targets)
+{
+    struct replay replay = {agenda, targets};
+    if (!keys)
+        return store_for_each(tiers_store(agenda->tiers), add_record, &replay);
+    for (size_t i = 0; i < keys->count; i++) {
+        struct entry entry;
+        if (tiers_get(agenda->tiers, keys->items[i], &entry, NULL))
+            agenda_add_failure(agenda, digest_to_text(keys->items[i]).text, 0,
+                               "this input was not kept, or was evicted");
+        else
+            add_input(&replay, &entry);
+        entry_release(&entry);
+    }
+    return REASON_NONE;
+}

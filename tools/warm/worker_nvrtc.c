@@ -1,0 +1,192 @@
+#include "common/base/array.h"
+#include "common/base/file.h"
+#include "common/base/library.h"
+#include "tools/commands.h"
+#include "tools/report/report.h"
+#include "tools/warm/worker.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <nvrtc.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define FUNCTIONS(X)      \
+    X(nvrtcCreateProgram) \
+    X(nvrtcAddNameExpression) X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog)
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator
+#define AS_MEMBER(name) __typeof__(name) *name;
+struct api {
+    FUNCTIONS(AS_MEMBER)
+};
+
+#define AS_SYMBOL(name) {#name, offsetof(struct api, name)},
+static const struct library_symbol symbols[] = {FUNCTIONS(AS_SYMBOL)};
+
+/* An upgrade may have removed the file. Its major version is then sought as a program would. */
+static void *open_library(const char *path)
+{
+    static const char stem[] = "libnvrtc.so.";
+    const char *name = basename(path);
+    void *handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+    if (handle || strncmp(name, stem, strlen(stem)) != 0)
+        return handle;
+    char soname[32];
+    snprintf(soname, sizeof(soname), "%s%lu", stem, strtoul(name + strlen(stem), NULL, 10));
+    return dlopen(soname, RTLD_LAZY | RTLD_LOCAL);
+}
+
+static void print_first_error(const struct api *api, nvrtcProgram program)
+{
+    size_t size = 0;
+    char *log = api->nvrtcGetProgramLogSize(program, &size) ? NULL : calloc(size + 1, 1);
+    if (log && !api->nvrtcGetProgramLog(program, log)) {
+        const char *error = strstr(log, "error");
+        puts(error ? error : log);
+    }
+    free(log);
+}
+
+static bool compile(const struct api *api, const struct nvrtc_request *request)
+{
+    nvrtcProgram program = NULL;
+    nvrtcResult result = api->nvrtcCreateProgram(&program, request->source, request->name,
+                                                 (int)request->headers.count,
+                                                 (const char *const *)request->headers.items,
+                                                 (const char *const *)request->header_names.items);
+    for (size_t i = 0; !result && i < request->expressions.count; i++)
+        result = api->nvrtcAddNameExpression(program, request->expressions.items[i]);
+    if (!result)
+        result = api->nvrtcCompileProgram(program, (int)request->options.count,
+                                          (const char *const *)request->options.items);
+    if (result && program)
+        print_first_error(api, program);
+    return !result;
+}
+
+static bool replay(const struct nvrtc_input *input, const char *library)
+{
+    for (size_t i = 0; i < input->variables.count; i++)
+        putenv(input->variables.items[i]);
+    struct api api;
+    void *handle = open_library(library);
+    if (!handle || !library_bind(handle, symbols, ARRAY_COUNT(symbols), &api)) {
+        printf("%s is no NVRTC that loads here; name one with --nvrtc\n", library);
+        return false;
+    }
+    /* Most programs do not depend on a folder that is gone; the others fail or never hit. */
+    (void)!chdir(input->working_folder ? input->working_folder : "/");
+    return compile(&api, &input->request);
+}
+
+/* The arguments are the library, and the offset and size of the input in standard input. */
+int worker_run_nvrtc(char **arguments)
+{
+    static struct input input; /* The environment points into it. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (!arguments[0] || !arguments[1] || !arguments[2])
+        return EXIT_BAD_INPUT;
+    struct parcel_place place = {STDIN_FILENO, strtoull(arguments[1], NULL, 10),
+                                 strtoull(arguments[2], NULL, 10)};
+    return task_read_input(place, &input) && input.is_nvrtc && replay(&input.nvrtc, arguments[0])
+               ? EXIT_FINE
+               : EXIT_CHECK_FAILED;
+}
+
+/* NVRTC opens its builtins by name. */
+static bool add_to_search_path(const char *library)
+{
+    const char *slash = strrchr(library, '/');
+    const char *old = getenv("LD_LIBRARY_PATH");
+    struct buffer path = {0};
+    if (slash)
+        buffer_printf(&path, "%.*s%s%s", (int)(slash - library), library, old && *old ? ":" : "",
+                      old ? old : "");
+    bool ok = !slash || (!path.failed && setenv("LD_LIBRARY_PATH", buffer_string(&path), 1) == 0);
+    buffer_release(&path);
+    return ok;
+}
+
+static bool run_child(const struct task *task, const char *library, const char *output_path)
+{
+    char offset[24];
+    char size[24];
+    snprintf(offset, sizeof(offset), "%" PRIu64, task->input.offset);
+    snprintf(size, sizeof(size), "%" PRIu64, task->input.size_bytes);
+    char *argv[] = {(char[]){"jitlens"},
+                    (char[]){"warm"},
+                    (char[]){REPLAY_OPTION},
+                    (char *)library,
+                    offset,
+                    size,
+                    NULL};
+    int output = file_open(output_path, O_WRONLY | O_CREAT | O_TRUNC);
+    pid_t child;
+    int status = -1;
+    bool ok = dup2(task->input.fd, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
+              add_to_search_path(library) &&
+              posix_spawn(&child, "/proc/self/exe", NULL, NULL, argv, environ) == 0 &&
+              waitpid(child, &status, 0) == child;
+    file_close(output);
+    return ok && status == 0;
+}
+
+static void judge_log(const char *folder, struct task_outcome *outcome)
+{
+    struct summary summary = {0};
+    struct reading reading = {0};
+    report_summarize(&(struct report_request){.paths = &folder, .path_count = 1}, &summary,
+                     &reading);
+    const struct grouping *bypasses = &summary.by[BY_BYPASS];
+    if (summary.total.cache[CACHE_USE_HIT])
+        outcome->state = TASK_CACHED;
+    else if (summary.total.cache[CACHE_USE_MISS])
+        outcome->state = TASK_COMPILED;
+    else
+        task_fail(outcome, "it was compiled, but not stored (%s)",
+                  bypasses->count ? reading_text(&reading, bypasses->groups[0].key.reason)
+                                  : "the preload saw nothing");
+    summary_release(&summary);
+    reading_release(&reading);
+}
+
+static void replay_in(const char *folder, const struct task *task, const char *library,
+                      struct task_outcome *outcome)
+{
+    struct buffer path = {0};
+    struct buffer output = {0};
+    buffer_printf(&path, "%s.out", folder);
+    if (setenv("JITLENS_LOG_DIR", folder, 1) == 0 && run_child(task, library, buffer_string(&path)))
+        judge_log(folder, outcome);
+    else if (file_read(buffer_string(&path), SIZE_MAX / 2, &output) && output.size)
+        task_fail(outcome, "%s", buffer_string(&output));
+    else
+        task_fail(outcome, "NVRTC crashed, or could not be started");
+    buffer_release(&output);
+    buffer_release(&path);
+}
+
+void worker_replay_nvrtc(const struct agenda *agenda, const struct task *task,
+                         struct task_outcome *outcome)
+{
+    struct input input;
+    struct buffer folder = {0};
+    buffer_printf(&folder, "%s/%td", agenda->scratch, task - agenda->tasks);
+    if (!task_read_input(task->input, &input) || folder.failed)
+        task_fail(outcome, "its input could not be read back");
+    else if (!agenda->nvrtc &&
+             strncmp(basename(input.nvrtc.library), "libnvrtc", strlen("libnvrtc")) != 0)
+        task_fail(outcome, "%s is not named as NVRTC is; name one with --nvrtc",
+                  input.nvrtc.library);
+    else
+        replay_in(buffer_string(&folder), task, agenda->nvrtc ? agenda->nvrtc : input.nvrtc.library,
+                  outcome);
+    buffer_release(&folder);
+    input_release(&input);
+}
