@@ -1,0 +1,85 @@
+"""Servers of the tests' own: Redis and one that talks nonsense on loopback, and a FUSE mount."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import threading
+from contextlib import contextmanager, suppress
+
+import pytest
+from harness import wait_for
+
+
+def listener():
+    return socket.create_server(("127.0.0.1", 0))
+
+
+class Redis:
+    def __init__(self, folder, *options):
+        with listener() as probe:
+            self.port = probe.getsockname()[1]
+        self.url = f"redis://127.0.0.1:{self.port}"
+        self.socket = folder / f"{self.port}.sock"
+        self.process = subprocess.Popen(
+            [
+                *f"redis-server --bind 127.0.0.1 --port {self.port} --appendonly no".split(),
+                *("--save", "", "--dir", folder, "--unixsocket", self.socket.name, *options),
+            ],
+            stdout=subprocess.DEVNULL,
+        )
+        wait_for(self.socket.exists)
+
+    def ask(self, *words):
+        command = ["redis-cli", "-s", self.socket.name, *map(str, words)]
+        return subprocess.check_output(command, text=True, cwd=self.socket.parent).split()
+
+    def entries(self):
+        return [name for name in self.ask("keys", "jitlens:*") if ":lease:" not in name]
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+
+@contextmanager
+def answering(answer):
+    """The URL of a server that gives `answer` to any request, and the list of its connections."""
+    connections = []
+
+    def serve():
+        with suppress(OSError):
+            while True:
+                connections.append(server.accept()[0])
+                connections[-1].recv(4096)
+                connections[-1].sendall(answer)
+                connections[-1].shutdown(socket.SHUT_WR)
+
+    with listener() as server:
+        threading.Thread(target=serve, daemon=True).start()
+        yield f"redis://127.0.0.1:{server.getsockname()[1]}", connections
+        server.shutdown(socket.SHUT_RDWR)
+    for connection in connections:
+        connection.close()
+
+
+@contextmanager
+def network_mount(folder):
+    """A real FUSE mount that calls itself sshfs. Gives its path and its server."""
+    mount, backing = folder / "mount", folder / "backing"
+    mount.mkdir()
+    backing.mkdir()
+    if not shutil.which("bindfs"):
+        pytest.skip("needs bindfs")
+    options = "subtype=sshfs,entry_timeout=0,attr_timeout=0"
+    server = subprocess.Popen(["bindfs", "-f", "--no-allow-other", "-o", options, backing, mount])
+    wait_for(lambda: server.poll() is not None or os.path.ismount(mount))
+    if server.returncode is not None:
+        pytest.skip("this user may not mount FUSE")
+    try:
+        yield mount, server
+    finally:
+        server.terminate()
+        server.send_signal(signal.SIGCONT)
+        server.wait()

@@ -1,0 +1,75 @@
+"""The real libNVVM."""
+
+import pytest
+from harness import TOOLKIT
+from links import Linker, answers
+
+MODULE = """target triple = "nvptx64-nvidia-cuda"
+target datalayout = "e-i64:64-i128:128-v16:16-v32:32-n16:32:64"
+declare float @__nv_sinf(float)
+define float @wave(float %x) {{
+  %y = call float @__nv_sinf(float %x)
+  %z = fmul float %y, {factor}
+  ret float %z
+}}
+!nvvmir.version = !{{!0}}
+!0 = !{{i32 2, i32 0}}
+"""
+ARCH = "-arch=compute_90"
+END = [["get"], ["destroy"]]
+
+
+@pytest.fixture
+def nvvm(box):
+    found = [*TOOLKIT.glob("lib*/libnvvm.so.4"), *TOOLKIT.glob("nvvm/lib*/libnvvm.so.4")]
+    if not found:
+        pytest.skip("the toolkit has no libNVVM")
+    return Linker(box, "nvvm", found[0])
+
+
+def start(images, factor="3.0"):
+    module = images.file(MODULE.format(factor=factor).encode(), ".ll")
+    libdevice = TOOLKIT / "nvvm/libdevice/libdevice.10.bc"
+    return [["create"], ["add", module], ["verify", ARCH], ["lazy", libdevice]]
+
+
+@pytest.mark.parametrize("options", [[ARCH], [ARCH, "-gen-lto"]], ids=["ptx", "lto"])
+def test_verify_then_compile_hits(nvvm, images, options):
+    run = nvvm.check([*start(images), ["compile", *options], *END], "miss", "hit")
+    assert answers(run, "get")[0][1] > 1000
+    (event,) = run.events("compile")
+    assert (event["options"], len(event["inputs"])) == (options, 2)
+
+
+def test_source_options_and_variables_are_in_the_key(nvvm, images):
+    script = [*start(images), ["compile", ARCH], *END]
+    nvvm.check(script, "miss")
+    run = nvvm.check([*start(images, "5.0"), ["compile", ARCH], *END], "miss")
+    assert run.events("compile")[0]["miss"] == {"cause": "source", "detail": "unit changed"}
+    run = nvvm.check([*start(images), ["compile", ARCH, "-ftz=1"], *END], "miss")
+    assert "-ftz=1" in str(run.records("compile")[-1]["miss"])
+    nvvm.check(script, "miss", env={"NVVM_IR_VER_CHK": 0})
+
+
+def test_second_compile_of_a_served_program(nvvm, images):
+    first = [*start(images), ["compile", ARCH], ["get"]]
+    nvvm.check(first, "miss")
+    nvvm.check([*first, ["compile", ARCH, "-opt=0"], *END], ["hit", "miss"], ["hit", "hit"])
+
+
+def test_failures_are_real_and_never_stored(nvvm, images):
+    nvvm.check([*start(images), ["compile", ARCH], *END], "miss")
+    bad_option = [*start(images), ["compile", "-nonsense"], *END]
+    bad_module = [*start(images, "nonsense"), ["compile", ARCH], *END]
+    for script in (bad_option, bad_module):
+        run = nvvm.check(script, "compile_failed", "compile_failed")
+        assert answers(run, "compile") != [0]
+
+
+def test_private_functions_end_the_caching(nvvm, images):
+    nvvm.check([*start(images), ["compile", ARCH], *END], "miss")
+    nvvm.check([*start(images), ["private"], ["compile", ARCH], *END], "link_unknown_library")
+
+
+def test_program_that_is_only_verified_leaves_a_finished_event(nvvm, images):
+    nvvm.check([*start(images), ["destroy"]], "link_abandoned")

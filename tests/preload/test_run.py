@@ -1,0 +1,174 @@
+"""`jitlens run` stands in for the program that it starts."""
+
+import os
+import pty
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+from harness import SHIM, TIMEOUT_S, TOOL, sanitizer_runtimes
+
+
+def shell(box, script, *options, **more):
+    return box.tool("run", *options, "--", "sh", "-c", script, **more)
+
+
+def start(box, *program):
+    """A running `jitlens run`, once its program has printed a line."""
+    process = subprocess.Popen(
+        [TOOL, "run", "-q", *program], env=box.environment(preload=False), stdout=subprocess.PIPE
+    )
+    process.stdout.readline()
+    return process
+
+
+def install(prefix):
+    (prefix / "bin").mkdir(parents=True)
+    shutil.copy(TOOL, prefix / "bin")
+    return prefix / "bin/jitlens"
+
+
+def test_streams_arguments_and_exit_code_pass_through(box):
+    script = 'cat; printf "[%s]" "$@"; echo problem >&2; exit 7'
+    run = box.tool("run", "-q", "sh", "-c", script, "sh", "--help", "", input="in", status=7)
+    assert (run.stdout, run.stderr) == ("in[--help][]", "problem\n")
+
+
+def test_summary_goes_to_stderr(box):
+    run = shell(box, "echo out")
+    assert run.stdout == "out\n" and "jitlens" in run.stderr
+    assert shell(box, "true", "--mode=off").stderr == ""
+
+
+def test_unwritable_log_folder_is_named(box):
+    (box.root / "file").touch()
+    assert "nothing was recorded" in shell(box, "exit 3", "--log-dir", "file/x", status=3).stderr
+
+
+def test_closed_stderr_pipe_keeps_the_exit_code(box):
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert shell(box, "exit 5", stderr=writer, status=None).returncode == 5
+    os.close(writer)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL, signal.SIGPIPE])
+def test_dies_of_the_same_signal(box, number):
+    assert shell(box, f"kill -{int(number)} $$", status=None).returncode == -number
+
+
+@pytest.mark.parametrize(("program", "status"), [("absent", 127), ("./absent", 127), ("./a", 126)])
+def test_program_that_cannot_start(box, program, status):
+    (box.root / "a").touch()
+    lines = box.tool("run", program, status=status).stderr.splitlines()
+    assert len(lines) == 1 and f"cannot run '{program}'" in lines[0]
+
+
+@pytest.mark.parametrize("name", ["TERM", "INT", "HUP", "USR1"])
+def test_signals_reach_the_program(box, name):
+    script = f"""import signal, sys
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIG{name}])
+print(flush=True)
+sys.exit(42 if signal.sigtimedwait([signal.SIG{name}], {TIMEOUT_S}) else 1)"""
+    with start(box, sys.executable, "-c", script) as process:
+        process.send_signal(signal.Signals[f"SIG{name}"])
+        assert process.wait(TIMEOUT_S) == 42
+
+
+def test_terminal_interrupt_is_not_passed_on_again(box):
+    """The program leaves the terminal's group, so any SIGINT that it gets came from jitlens."""
+    script = f"""import os, signal, sys
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
+os.setpgid(0, 0)
+os.write(1, b"!")
+sys.exit(signal.sigtimedwait([signal.SIGINT, signal.SIGTERM], {TIMEOUT_S}).si_signo)"""
+    environment = box.environment(preload=False)
+    pid, terminal = pty.fork()
+    if pid == 0:
+        os.execve(TOOL, [TOOL, "run", "-q", sys.executable, "-c", script], environment)
+    assert os.read(terminal, 1) == b"!"
+    os.write(terminal, b"\x03")
+    assert os.read(terminal, 1) == b"^"
+    os.kill(pid, signal.SIGTERM)
+    assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == signal.SIGTERM
+    os.close(terminal)
+
+
+def test_killing_jitlens_kills_the_program(box):
+    with start(box, "sh", "-c", f"echo; exec sleep {2 * TIMEOUT_S}") as process:
+        process.kill()
+        assert process.communicate(timeout=TIMEOUT_S)[0] == b""
+
+
+def test_signal_state_is_inherited(box):
+    def prepare():
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR2])
+
+    program = ["grep", "^Sig[BI]", "/proc/self/status"]
+    direct = box.run(*program, preload=False, preexec_fn=prepare)
+    assert box.tool("run", *program, preexec_fn=prepare).stdout == direct.stdout
+
+
+def test_existing_preload_stays_first_and_ours_appears_once(box):
+    others = [*sanitizer_runtimes(), "libm.so.6"]
+    env = {"LD_PRELOAD": " ".join([*others, str(SHIM), "libdl.so.2"])}
+    listed = shell(box, "echo $LD_PRELOAD", env=env).stdout.strip()
+    assert listed.split(":") == [*others, "libdl.so.2", str(SHIM)]
+
+
+def test_each_run_has_a_name_of_its_own_unless_one_is_given(box):
+    names = {shell(box, "echo $JITLENS_RUN").stdout.strip() for _ in range(2)}
+    assert len(names - {""}) == 2
+    assert shell(box, "echo $JITLENS_RUN", env={"JITLENS_RUN": "job 7"}).stdout == "job 7\n"
+
+
+def test_descendants_get_absolute_folders_and_no_second_warning(box):
+    env = {"JITLENS_THREADS": "many"}
+    run = shell(box, f"cd home; '{TOOL}' config", "-q", "--cache-dir", "store", env=env)
+    assert f" {box.root}/store\n" in run.stdout
+    assert len(run.stderr.splitlines()) == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([], "no program"),
+        (["--"], "no program"),
+        (["--mode"], "needs a value"),
+        (["--fast", "echo"], "unknown option '--fast'"),
+        (["--mode=fast", "echo"], "--mode is 'fast'"),
+    ],
+)
+def test_bad_usage_starts_nothing(box, arguments, cause):
+    run = box.tool("run", *arguments, status=2)
+    assert cause in run.stderr and run.stdout == ""
+
+
+@pytest.mark.parametrize("name", ["plain", "my tools", "a:b", "$LIB"])
+def test_library_is_found_beside_a_moved_tool(box, name):
+    (box.root / "link").symlink_to(install(box.root / name))
+    shutil.copytree(SHIM.parent, box.root / name / "lib")
+    for _ in range(2):
+        run = box.run(box.root / "link", "run", "-q", "cat", "/proc/self/maps", preload=False)
+        assert f"{box.root / name}/lib/libjitlens.so" in run.stdout and run.stderr == ""
+
+
+def test_missing_library_is_named(box):
+    run = box.run(install(box.root / "alone"), "run", "echo", preload=False, status=2)
+    assert f"{box.root}/alone/lib/libjitlens.so" in run.stderr and run.stdout == ""
+
+
+def test_only_the_default_log_folder_is_pruned(box):
+    folder = box.home / ".local/state/jitlens/logs"
+    folder.mkdir(parents=True)
+    for number in range(1005):
+        (folder / f"jitlens-{10000 + number}-1.jsonl").touch()
+    shell(box, "true", "-q", "--log-dir", folder)
+    assert len(os.listdir(folder)) == 1005
+    shell(box, "true", "-q", env={"JITLENS_LOG_DIR": None})
+    assert len(os.listdir(folder)) == 1000
+    assert min(os.listdir(folder)) == "jitlens-10005-1.jsonl"
