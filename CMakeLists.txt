@@ -50,3 +50,6 @@ if(JITLENS_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+install(FILES README.md LICENSE DESTINATION share/doc/jitlens)
+install(DIRECTORY docs DESTINATION share/doc/jitlens)
