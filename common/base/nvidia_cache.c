@@ -1,6 +1,7 @@
 #include "common/base/nvidia_cache.h"
 
 #include "common/base/clock.h"
+#include "common/base/driver_switch.h"
 #include "common/base/file.h"
 #include "common/base/folders.h"
 
@@ -38,9 +39,8 @@ static uint64_t find_limit(void)
 
 void nvidia_cache_find(struct nvidia_cache *cache)
 {
-    const char *disable = getenv("CUDA_CACHE_DISABLE");
     *cache = (struct nvidia_cache){.path = find_path(),
-                                   .is_disabled = disable && strtol(disable, NULL, 10) == 1,
+                                   .is_disabled = driver_switch_is_on(getenv("CUDA_CACHE_DISABLE")),
                                    .limit_bytes = find_limit()};
     if (cache->path && !cache->is_disabled) {
         cache->is_writable = folders_is_writable(cache->path);

@@ -1,6 +1,7 @@
 #include "shim/core/switches.h"
 
 #include "common/base/array.h"
+#include "common/base/driver_switch.h"
 #include "shim/core/api.h"
 
 #include <pthread.h>
@@ -39,8 +40,7 @@ static struct switches switches;
 
 static void apply(enum effect effect, const char *value)
 {
-    /* As the driver reads them: " 1" and "01" are on, "2" and "true" are not. */
-    bool is_on = strtol(value, NULL, 10) == 1;
+    bool is_on = driver_switch_is_on(value);
     switches.force_jit |= effect == FORCES_JIT && is_on;
     switches.disable_jit |= effect == DISABLES_JIT && is_on;
     switches.cache_disabled |= effect == DISABLES_CACHE && is_on;

@@ -1,6 +1,7 @@
 #include "tools/report/process_log.h"
 
 #include "common/base/array.h"
+#include "common/base/driver_switch.h"
 #include "common/base/file.h"
 #include "tools/findings/findings.h"
 
@@ -66,8 +67,7 @@ static name_id describe_devices(const cJSON *record, struct reading *reading)
 
 static bool switch_is_on(const cJSON *environment, const char *name)
 {
-    const char *value = json_string_in(environment, name);
-    return value && strtol(value, NULL, 10) == 1;
+    return driver_switch_is_on(json_string_in(environment, name));
 }
 
 static void read_driver(struct process_log *log, const cJSON *record, struct reading *reading)

@@ -1,21 +1,18 @@
 #include "tools/warm/sources.h"
 
+#include "common/base/driver_switch.h"
 #include "tools/inspect/judge.h"
 
-#include <stdlib.h>
-
-static bool is_on(const char *variable)
+static bool is_jit_forced(void)
 {
-    const char *value = getenv(variable);
-    return value && strtol(value, NULL, 10) == 1;
+    return driver_switch_is_on(getenv("CUDA_FORCE_PTX_JIT")) ||
+           driver_switch_is_on(getenv("CUDA_FORCE_JIT"));
 }
 
 static void add_for_target(struct agenda *agenda, const struct scan_file *file, unsigned sm)
 {
     struct judge judge;
-    judge_init(&judge, file,
-               (struct select_target){
-                   .sm = sm, .force_jit = is_on("CUDA_FORCE_PTX_JIT") || is_on("CUDA_FORCE_JIT")});
+    judge_init(&judge, file, (struct select_target){.sm = sm, .force_jit = is_jit_forced()});
     for (size_t i = 0; i < file->image_count; i++) {
         const struct scan_image *image = &file->images[i];
         struct judgement judgement = judge_image(&judge, image);
