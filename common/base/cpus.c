@@ -1,101 +1,25 @@
 #include "common/base/cpus.h"
 
-#include "common/base/file.h"
-#include "common/base/text.h"
+#include "common/base/cgroup.h"
 
-#include <limits.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 enum {
-    MAX_CPUS = 8192,
-    MAX_FILE_BYTES = 65536
+    MAX_CPUS = 8192
 };
-
-static unsigned tighter(unsigned a, unsigned b)
-{
-    return a == 0 || (b != 0 && b < a) ? b : a;
-}
-
-static void add_content(struct buffer *text, const char *folder, const char *name)
-{
-    struct buffer path = {0};
-    buffer_printf(&path, "%s/%s", folder, name);
-    file_read(buffer_string(&path), MAX_FILE_BYTES, text);
-    buffer_release(&path);
-}
-
-/* Version 2 keeps "QUOTA PERIOD" in one file and version 1 in two. No limit is "max" or -1. */
-static unsigned quota_of(const char *folder)
-{
-    struct buffer text = {0};
-    add_content(&text, folder, "cpu.max");
-    add_content(&text, folder, "cpu.cfs_quota_us");
-    add_content(&text, folder, "cpu.cfs_period_us");
-
-    struct view rest = buffer_view(&text);
-    struct view word;
-    uint64_t quota = 0;
-    uint64_t period = 0;
-    bool limited = text_next_word(&rest, &word) && text_parse_u64(word, &quota) &&
-                   text_next_word(&rest, &word) && text_parse_u64(word, &period) && period > 0;
-    buffer_release(&text);
-    uint64_t cores = limited ? quota / period + (quota % period != 0) : 0;
-    return cores > UINT_MAX ? 0 : (unsigned)cores;
-}
-
-/* A container may see only the end of its group's path, mounted at the root; so every ancestor
- * is tried, and a missing one is no error. */
-static unsigned quota_along(const char *root, const char *hierarchy, struct view group)
-{
-    struct buffer folder = {0};
-    buffer_printf(&folder, "%s%s", root, hierarchy);
-    unsigned quota = quota_of(buffer_string(&folder));
-    for (struct view name; text_next_field(&group, '/', &name);) {
-        if (name.size == 0)
-            continue;
-        buffer_add_string(&folder, "/");
-        buffer_add(&folder, name);
-        quota = tighter(quota, quota_of(buffer_string(&folder)));
-    }
-    buffer_release(&folder);
-    return quota;
-}
-
-static bool lists_cpu(struct view controllers)
-{
-    for (struct view name; text_next_field(&controllers, ',', &name);)
-        if (text_is_word(name, "cpu"))
-            return true;
-    return false;
-}
-
-unsigned cpus_cgroup_quota(const char *membership, const char *root)
-{
-    struct buffer text = {0};
-    file_read(membership, MAX_FILE_BYTES, &text);
-    unsigned quota = 0;
-    struct view lines = buffer_view(&text);
-    for (struct view line; text_next_field(&lines, '\n', &line);) {
-        struct view number;
-        struct view controllers;
-        if (!text_next_field(&line, ':', &number) || !text_next_field(&line, ':', &controllers))
-            continue;
-        if (controllers.size == 0 || lists_cpu(controllers))
-            quota = tighter(quota, quota_along(root, controllers.size ? "/cpu" : "", line));
-    }
-    buffer_release(&text);
-    return quota;
-}
 
 unsigned cpus_allowed(void)
 {
     cpu_set_t sets[MAX_CPUS / CPU_SETSIZE];
     int count = sched_getaffinity(0, sizeof(sets), sets) == 0 ? CPU_COUNT_S(sizeof(sets), sets) : 1;
-    return tighter((unsigned)count, cpus_cgroup_quota("/proc/self/cgroup", "/sys/fs/cgroup"));
+    uint64_t quota = cgroup_cores(CGROUPS_OWN);
+    return (unsigned)MIN((uint64_t)count, quota);
 }
 
 static void *wait_at_gate(void *gate)

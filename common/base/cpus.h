@@ -6,7 +6,3 @@ unsigned cpus_allowed(void);
 /* How many of `wanted` more threads this process could start now, with room to spare; at least 1.
  * NVIDIA's compiler hangs when it cannot start one, as under a limit on tasks or address space. */
 unsigned cpus_startable_threads(unsigned wanted);
-
-/* The tightest CPU quota, in cores rounded up, on the cgroups that the file `membership` lists
- * (as /proc/self/cgroup does) and on their ancestors under `root`. 0 when there is none. */
-unsigned cpus_cgroup_quota(const char *membership, const char *root);

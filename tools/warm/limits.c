@@ -1,64 +1,37 @@
 #include "tools/warm/limits.h"
 
+#include "common/base/cgroup.h"
 #include "common/base/cpus.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
 
 #include <sched.h>
+#include <sys/param.h>
 
 enum {
     MAX_FILE_BYTES = 64 * 1024
 };
 
-/* The number that follows `label`, or UINT64_MAX. */
-static uint64_t number_in(const char *path, const char *label)
+/* UINT64_MAX if unknown. */
+static uint64_t available_memory_bytes(void)
 {
+    static const char label[] = "MemAvailable:";
     struct buffer text = {0};
-    file_read(path, MAX_FILE_BYTES, &text);
+    file_read("/proc/meminfo", MAX_FILE_BYTES, &text);
     const char *found = strstr(buffer_string(&text), label);
     struct view rest = view_of_string(found ? found + strlen(label) : NULL);
     struct view word;
-    uint64_t number;
-    bool ok = text_next_word(&rest, &word) && text_parse_u64(word, &number);
+    uint64_t available_kb;
+    bool ok = text_next_word(&rest, &word) && text_parse_u64(word, &available_kb);
     buffer_release(&text);
-    return ok ? number : UINT64_MAX;
-}
-
-/* The least limit on a cgroup and on those above it. */
-static uint64_t limit_along(const char *root, struct view cgroup, const char *file)
-{
-    uint64_t least = UINT64_MAX;
-    for (size_t length = 0; length <= cgroup.size; length++) {
-        if (length < cgroup.size && cgroup.data[length] != '/')
-            continue;
-        struct buffer path = {0};
-        buffer_printf(&path, "%s%.*s/%s", root, (int)length, (const char *)cgroup.data, file);
-        uint64_t limit = number_in(buffer_string(&path), "");
-        least = limit < least ? limit : least;
-        buffer_release(&path);
-    }
-    return least;
+    return ok ? available_kb * 1024 : UINT64_MAX;
 }
 
 static uint64_t free_memory_bytes(void)
 {
-    uint64_t free_kb = number_in("/proc/meminfo", "MemAvailable:");
-    uint64_t least = free_kb == UINT64_MAX ? UINT64_MAX : free_kb * 1024;
-    struct buffer text = {0};
-    file_read("/proc/self/cgroup", MAX_FILE_BYTES, &text);
-    struct view lines = buffer_view(&text);
-    for (struct view line, number, controllers; text_next_field(&lines, '\n', &line);) {
-        uint64_t limit = UINT64_MAX;
-        if (!text_next_field(&line, ':', &number) || !text_next_field(&line, ':', &controllers))
-            continue;
-        if (controllers.size == 0)
-            limit = limit_along("/sys/fs/cgroup", line, "memory.max");
-        else if (text_is_word(controllers, "memory"))
-            limit = limit_along("/sys/fs/cgroup/memory", line, "memory.limit_in_bytes");
-        least = limit < least ? limit : least;
-    }
-    buffer_release(&text);
-    return least;
+    uint64_t available = available_memory_bytes();
+    uint64_t allowed = cgroup_memory_bytes(CGROUPS_OWN);
+    return MIN(available, allowed);
 }
 
 /* Counts from the present core, so that several commands tend to get different ones. */
