@@ -8,7 +8,8 @@ void ptx_traces_keep(struct tiers *tiers, const struct ptx_job *job, const struc
 {
     alias_add(tiers, keys->input, (struct alias_member){keys->result, job->compiler->cuda_version});
     struct entry input = {0};
-    if (tiers_config(tiers)->keeps_inputs && input_of_ptx(job, result, &input))
+    if (tiers_config(tiers)->keeps_inputs && !store_touch(tiers_store(tiers), keys->input) &&
+        input_of_ptx(job, result, &input))
         store_put(tiers_store(tiers), keys->input, &input);
     entry_release(&input);
 }
