@@ -1,18 +1,16 @@
 #include "common/base/suggestion.h"
 
+#include "common/base/text.h"
+
+#include <sys/param.h>
+
 enum {
     LONGEST_NAME = 40
 };
 
 static bool is_same(uint8_t a, uint8_t b)
 {
-    bool is_letter = (a | 0x20) >= 'a' && (a | 0x20) <= 'z';
-    return a == b || (is_letter && (a ^ b) == 0x20);
-}
-
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
+    return text_lower(a) == text_lower(b);
 }
 
 /* The fewest insertions, deletions, replacements and swaps of neighbours. */
@@ -22,12 +20,14 @@ static size_t distance(struct view a, struct view b)
     for (size_t i = 0; i <= a.size; i++) {
         for (size_t j = 0; j <= b.size; j++) {
             size_t best = i + j;
-            if (i && j)
-                best = least(least(cost[i - 1][j], cost[i][j - 1]) + 1,
-                             (size_t)cost[i - 1][j - 1] + !is_same(a.data[i - 1], b.data[j - 1]));
+            if (i && j) {
+                best = (size_t)MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
+                best =
+                    MIN(best, cost[i - 1][j - 1] + (size_t)!is_same(a.data[i - 1], b.data[j - 1]));
+            }
             if (i > 1 && j > 1 && is_same(a.data[i - 1], b.data[j - 2]) &&
                 is_same(a.data[i - 2], b.data[j - 1]))
-                best = least(best, (size_t)cost[i - 2][j - 2] + 1);
+                best = MIN(best, (size_t)cost[i - 2][j - 2] + 1);
             cost[i][j] = (uint8_t)best;
         }
     }
@@ -40,7 +40,7 @@ void suggestion_offer(struct suggestion *suggestion, const char *name)
     if (suggestion->typed.size > LONGEST_NAME || offered.size > LONGEST_NAME)
         return;
     size_t found = distance(suggestion->typed, offered);
-    size_t allowed = least(1 + offered.size / 5, 3);
+    size_t allowed = MIN(1 + offered.size / 5, 3);
     if (found <= allowed && (!suggestion->best || found < suggestion->distance)) {
         suggestion->best = name;
         suggestion->distance = found;

@@ -40,7 +40,7 @@ struct view text_trim(struct view text)
     return text;
 }
 
-static uint8_t lower(uint8_t character)
+uint8_t text_lower(uint8_t character)
 {
     return character >= 'A' && character <= 'Z' ? (uint8_t)(character + ('a' - 'A')) : character;
 }
@@ -48,7 +48,7 @@ static uint8_t lower(uint8_t character)
 static bool equal_ignoring_case(struct view a, struct view b)
 {
     for (size_t i = 0; a.size == b.size && i < a.size; i++)
-        if (lower(a.data[i]) != lower(b.data[i]))
+        if (text_lower(a.data[i]) != text_lower(b.data[i]))
             return false;
     return a.size == b.size;
 }

@@ -4,6 +4,7 @@
 #include "common/base/buffer.h"
 
 bool text_is_space(uint8_t character);
+uint8_t text_lower(uint8_t character);
 
 /* Without a leading byte-order mark and without blank space at either end. */
 struct view text_trim(struct view text);

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
     BEATS_PER_TIMEOUT = 4,
@@ -18,11 +19,6 @@ static const uint64_t longest_remote_pause_ns = 250 * NS_PER_MS;
 static const uint64_t longest_beat_ns = NS_PER_S;
 static const uint64_t loader_patience_ns = NS_PER_S;
 
-static uint64_t least(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
 static uint64_t timeout_of(const struct claim *claim)
 {
     return tiers_config(claim->tiers)->claim_timeout_ns;
@@ -32,14 +28,14 @@ static uint64_t timeout_of(const struct claim *claim)
 static void pause_a_little(struct claim *claim, uint64_t longest_ns)
 {
     uint64_t start_ns = clock_monotonic_ns();
-    clock_sleep_ns(least(first_pause_ns + claim->waited_ns / 8, longest_ns));
+    clock_sleep_ns(MIN(first_pause_ns + claim->waited_ns / 8, longest_ns));
     claim->waited_ns += clock_monotonic_ns() - start_ns;
 }
 
 static void *beat(void *context)
 {
     struct claim *claim = context;
-    uint64_t interval_ns = least(timeout_of(claim) / BEATS_PER_TIMEOUT, longest_beat_ns);
+    uint64_t interval_ns = MIN(timeout_of(claim) / BEATS_PER_TIMEOUT, longest_beat_ns);
     while (!thread_wait_until(&claim->stop, clock_monotonic_ns() + interval_ns)) {
         claim_file_show_life(&claim->file);
         if (claim->has_lease)
@@ -93,7 +89,7 @@ static bool may_block_holder(const struct claim *claim)
  * stopped, and just have gone on. */
 static enum claim_file_state wait_for_file(struct claim *claim)
 {
-    uint64_t patience_ns = least(timeout_of(claim), 2 * longest_beat_ns);
+    uint64_t patience_ns = MIN(timeout_of(claim), 2 * longest_beat_ns);
     uint64_t silent_ns = 0;
     for (unsigned round = 1;; round++) {
         enum claim_file_state state = claim_file_try(&claim->file, timeout_of(claim));

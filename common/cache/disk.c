@@ -64,13 +64,13 @@ static bool set_lock(int fd, short type)
 /* Polls, because a blocking wait could end early only by a signal, and those are the host's. */
 static enum reason lock_until(struct disk_file *file, uint64_t deadline_ns)
 {
-    long pause_ns = FIRST_PAUSE_NS;
+    uint64_t pause_ns = FIRST_PAUSE_NS;
     while (!set_lock(file->fd, F_WRLCK)) {
         if (errno != EAGAIN && errno != EACCES && errno != EINTR)
             return disk_write_failure(errno);
         if (clock_monotonic_ns() >= deadline_ns)
             return REASON_STORE_BUSY;
-        nanosleep(&(struct timespec){.tv_nsec = pause_ns}, NULL);
+        clock_sleep_ns(pause_ns);
         if (pause_ns < LONGEST_PAUSE_NS)
             pause_ns *= 2;
     }
@@ -82,7 +82,7 @@ static enum reason lock_until(struct disk_file *file, uint64_t deadline_ns)
 
 enum reason disk_open_locked(struct disk_file *file, const char *path, int flags, unsigned wait_ms)
 {
-    uint64_t deadline_ns = clock_monotonic_ns() + (uint64_t)wait_ms * 1000000;
+    uint64_t deadline_ns = clock_monotonic_ns() + wait_ms * NS_PER_MS;
     do {
         enum reason reason = disk_open(file, path, flags | O_RDWR);
         if (!reason)

@@ -30,9 +30,8 @@ static enum reason note(struct remote *remote, enum reason reason, struct remote
     return reason;
 }
 
-bool remote_is_writable(const struct remote *remote)
+bool remote_is_writable(const struct config *config)
 {
-    const struct config *config = remote->config;
     return remote_address_is_set(&config->remote) && !config->remote_is_readonly &&
            config->mode != MODE_READONLY;
 }
@@ -76,7 +75,7 @@ enum reason remote_put(struct remote *remote, struct digest key, const struct ma
 enum lease_state remote_lease(struct remote *remote, struct digest key, struct digest token)
 {
     enum lease_state state = LEASE_UNAVAILABLE;
-    if (remote_is_writable(remote) && engine_of(remote)->lease && !writes_paused(remote))
+    if (remote_is_writable(remote->config) && engine_of(remote)->lease && !writes_paused(remote))
         note(remote, engine_of(remote)->lease(remote->config, key, token, &state), NULL);
     return state;
 }

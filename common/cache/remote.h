@@ -18,7 +18,7 @@ struct remote {
     struct remote_pause all, writes;
 };
 
-bool remote_is_writable(const struct remote *remote);
+bool remote_is_writable(const struct config *config);
 
 /* Like store_get. */
 enum reason remote_get(struct remote *remote, struct digest key, const struct mac_key *mac_key,

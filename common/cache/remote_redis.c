@@ -145,8 +145,7 @@ static enum reason get(const struct config *config, struct digest key, struct bu
                              ? take_value(session.reply, parcel)
                              : session.reason;
     /* The entry is good to use whether or not its life can be extended. */
-    if (!reason && config->remote_expiry_ns && !config->remote_is_readonly &&
-        config->mode != MODE_READONLY)
+    if (!reason && config->remote_expiry_ns && remote_is_writable(config))
         command(&session, "PEXPIRE " ENTRY_NAME " %llu", name.text,
                 in_ms(config->remote_expiry_ns));
     end(&session);

@@ -170,7 +170,7 @@ enum reason tiers_get(struct tiers *tiers, struct digest key, struct entry *entr
 
 static bool writes_remote(struct tiers *tiers)
 {
-    return remote_is_writable(&tiers->remote) && tiers_remote(tiers);
+    return remote_is_writable(tiers->remote.config) && tiers_remote(tiers);
 }
 
 static enum reason put_in(struct tiers *tiers, enum tier tier, struct digest key,

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 /* Not for ever: a signal handler may call exit on one of the compiler's own threads. */
-static const uint64_t patience_ns = 30000000000U;
+static const uint64_t patience_ns = 30 * NS_PER_S;
 
 static atomic_uint holders;
 static _Thread_local bool is_holder;
@@ -18,7 +18,7 @@ static void wait_for_holders(void)
 {
     uint64_t deadline_ns = clock_monotonic_ns() + patience_ns;
     while (!is_holder && holders > 0 && clock_monotonic_ns() < deadline_ns)
-        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+        clock_sleep_ns(NS_PER_MS);
 }
 
 static void forget_holders(void)
