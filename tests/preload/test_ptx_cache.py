@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 
 import pytest
 from harness import FAKE, SANITIZERS, files_under
@@ -302,6 +303,29 @@ def test_rounding_mode_is_in_the_key(host, images):
     script = use(images.fatbin(ptx=[80]))
     runs = [host.run(f"{mode} {script}") for mode in ("round_down", "", "round_down")]
     assert [outcomes(run) for run in runs] == [[MISS], [MISS], [HIT]]
+
+
+def make_locale(path, decimal_point):
+    """Needs none of the machine's locale sources."""
+    code = ord(decimal_point)
+    charmap = path.with_suffix(".map")
+    charmap.write_text(f"CHARMAP\n<U{code:04X}> \\x{code:02x}\nEND CHARMAP\n")
+    numbers = f'decimal_point "<U{code:04X}>"\nthousands_sep ""\ngrouping -1\n'
+    source = f"LC_NUMERIC\n{numbers}END LC_NUMERIC\n"
+    # Its status warns of the categories that are missing.
+    command = ["localedef", "--force", "--quiet", "-f", charmap, path]
+    subprocess.run(command, input=source, text=True, check=False)
+
+
+@pytest.mark.parametrize("needs_link", [False, True])
+def test_decimal_point_is_in_the_key(host, box, images, needs_link):
+    """NVIDIA's compiler reads the constant 2.5 as 2 where the locale has a decimal comma."""
+    make_locale(box.root / "comma", ",")
+    make_locale(box.root / "point", ".")
+    image = images.relocatable() if needs_link else f"image {images.ptx()}"
+    loads = (f"locale {name} load {LIBRARY}" for name in ("comma", "C", "comma", "point"))
+    run = host.run(f"context 0 {image} {' '.join(loads)}", env={"LOCPATH": box.root})
+    assert outcomes(run) == [MISS, MISS, HIT, HIT]
 
 
 def test_file_that_claims_to_be_preserved_is_left_to_the_driver(host, images):

@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <fenv.h>
+#include <locale.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -211,6 +212,12 @@ COMMAND(round_down)
     fesetround(FE_DOWNWARD);
 }
 
+COMMAND(use_locale)
+{
+    if (!setlocale(LC_NUMERIC, arguments[0]))
+        give_up(arguments[0]);
+}
+
 COMMAND(change_folder)
 {
     if (chdir(arguments[0]) != 0)
@@ -239,6 +246,7 @@ const struct command process_commands[] = {
     {"await", 1, false, await},           /* Until the file exists. */
     {"limit_file_size", 1, false, limit_file_size},
     {"round_down", 0, false, round_down},
+    {"locale", 1, false, use_locale}, /* For numbers. */
     {"chdir", 1, false, change_folder},
     {0},
 };
