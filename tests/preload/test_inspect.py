@@ -12,6 +12,7 @@ import pytest
 from harness import SOURCE, build_setting, toolkit_program
 
 CC = build_setting("CMAKE_C_COMPILER")
+KERNELS = SOURCE / "tests/preload/hosts/kernels.cu"
 
 
 def inspect(box, *arguments, **options):
@@ -174,20 +175,61 @@ def test_a_program_brings_its_libraries(box, images):
     assert inspect(box, "--arch", "90", "app")["missing"] == [{"path": "app", "needs": "libk.so"}]
 
 
+def counts(file):
+    return {sm: {k: n for k, n in row.items() if n} for sm, row in file["targets"].items()}
+
+
+def build(box, *commands):
+    for command in commands:
+        subprocess.run(command, cwd=box.root, check=True)
+
+
+def nvcc_for(code):
+    options = ["-Xcompiler", "-fPIC", "-cudadevrt", "none"]
+    return [toolkit_program("nvcc"), "-gencode", f"arch=compute_80,code={code}", *options]
+
+
 def test_a_relocatable_program_is_judged_as_its_link(box):
-    nvcc = [toolkit_program("nvcc"), "-gencode", "arch=compute_80,code=compute_80", "-Xcompiler"]
-    nvcc += ["-fPIC", "-cudadevrt", "none"]
-    for command in (
-        [*nvcc, "-dc", SOURCE / "tests/preload/hosts/kernels.cu", "-o", "k.o"],
+    nvcc = nvcc_for("compute_80")
+    build(
+        box,
+        [*nvcc, "-dc", KERNELS, "-o", "k.o"],
         [*nvcc, "-dlink", "k.o", "-o", "link.o"],
         [CC, "-shared", "k.o", "link.o", "-o", "k.so"],
-    ):
-        subprocess.run(command, cwd=box.root, check=True)
+    )
     (file,) = inspect(box, "--arch", "90,75", "k.so")["files"]
     (linked,) = (image for image in file["images"] if image["role"] == "linked")
     assert (linked["entries"], linked["verdict"], linked["chosen"]) == ([], "ptx_jit", None)
-    counts = {sm: {k: n for k, n in row.items() if n} for sm, row in file["targets"].items()}
-    assert counts == {"sm_90": {"ptx_jit": 1}, "sm_75": {"no_binary": 1}}
+    assert counts(file) == {"sm_90": {"ptx_jit": 1}, "sm_75": {"no_binary": 1}}
+
+
+def test_a_device_link_is_judged_alike_before_the_host_link(box):
+    nvcc = nvcc_for("[sm_80,compute_80]")
+    build(
+        box,
+        [*nvcc, "-dc", KERNELS, "-o", "k.o"],
+        [*nvcc, "-dlink", "k.o", "-o", "link.o"],
+        [CC, "-shared", "k.o", "link.o", "-o", "k.so"],
+        [CC, "-r", "k.o", "link.o", "-o", "both.o"],
+        ["ar", "rc", "k.a", "k.o", "link.o"],
+    )
+    files = inspect(box, "--arch", "75,80,90", "k.so", "both.o", "k.a", "k.o")["files"]
+    expected = {"sm_75": {"no_binary": 1}, "sm_80": {"sass": 1}, "sm_90": {"ptx_jit": 1}}
+    assert [counts(file) for file in files] == [expected] * 4
+
+
+def test_the_vacant_image_that_nvcc_adds_as_it_links_is_not_counted(box, images):
+    embed(box, "k.o", images.fatbin(sass=[90]), "-c")
+    data = images.fatbin(sass=[90], body=".visible .global .u32 counter;")
+    embed(box, "data.o", data, "-c")
+    build(box, [*nvcc_for("sm_80"), "-shared", "k.o", "-o", "k.so"])
+    library, variable = inspect(box, "--arch", "90,80", "k.so", "data.o")["files"]
+    assert [image.get("role") for image in library["images"]] == ["vacant", None]
+    assert counts(library) == counts(variable) == {"sm_90": {"sass": 1}, "sm_80": {"no_binary": 1}}
+    (box.root / "libcuda.so.1").write_text("Hides a real driver.")
+    assert (
+        "k.so       2  sm_90\n" in box.tool("inspect", "k.so", env={"LD_LIBRARY_PATH": "."}).stdout
+    )
 
 
 def test_kernels_are_listed_but_not_functions_or_comments(box, images):

@@ -109,6 +109,8 @@ static void add_verdicts(struct record *out, const struct targets *targets,
 
 static void add_place(struct record *out, const struct scan_image *image)
 {
+    static const char *const roles[] = {
+        [SCAN_VACANT] = "vacant", [SCAN_LINKED] = "linked", [SCAN_LINK_INPUT] = "link_input"};
     record_string(out, "format", image_format_name(image->image.format));
     record_number(out, "offset", image->offset);
     if (image->address != SCAN_NOWHERE)
@@ -116,7 +118,7 @@ static void add_place(struct record *out, const struct scan_image *image)
     if (image->member.size)
         record_text(out, "member", image->member);
     if (image->role != SCAN_STANDALONE)
-        record_string(out, "role", image->role == SCAN_LINKED ? "linked" : "link_input");
+        record_string(out, "role", roles[image->role]);
 }
 
 static void add_counts(struct record *out, const struct targets *targets,

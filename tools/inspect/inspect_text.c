@@ -121,6 +121,16 @@ static const char *paint(const struct page *page, enum colour colour)
     return colour_code(page->coloured, colour);
 }
 
+static void print_holdings(const struct holdings *holdings)
+{
+    size_t printed = 0;
+    for (size_t i = 0; i < holdings->count; i++) {
+        const struct holding *item = &holdings->items[i];
+        if (item->has_code)
+            printf("%s%s", printed++ ? " " : "  ", image_arch_text(item->kind, item->arch).text);
+    }
+}
+
 static void print_row(const struct page *page, const struct inventory_file *file)
 {
     format_print_text(stdout, name_of(page, file));
@@ -133,10 +143,8 @@ static void print_row(const struct page *page, const struct inventory_file *file
         printf("  %s%-*s%s", paint(page, cell.colour), page->cell_columns[i], cell.text,
                paint(page, COLOUR_PLAIN));
     }
-    for (size_t i = 0; !target_count && i < file->holdings.count; i++) {
-        const struct holding *item = &file->holdings.items[i];
-        printf("%s%s", i ? " " : "  ", image_arch_text(item->kind, item->arch).text);
-    }
+    if (!target_count)
+        print_holdings(&file->holdings);
     putchar('\n');
 }
 

@@ -25,7 +25,7 @@ size_t holdings_find(const struct holdings *holdings, const struct image_entry *
     return low;
 }
 
-static bool holdings_add(struct holdings *holdings, const struct image_entry *entry)
+static bool holdings_add(struct holdings *holdings, const struct image_entry *entry, bool has_code)
 {
     size_t place = holdings_find(holdings, entry);
     if (place >= holdings->count ||
@@ -39,6 +39,7 @@ static bool holdings_add(struct holdings *holdings, const struct image_entry *en
     }
     struct holding *item = &holdings->items[place];
     item->entries++;
+    item->has_code |= has_code;
     item->stored_bytes += entry->stored.size;
     item->unpacked_bytes += entry->size_bytes;
     return true;
@@ -92,9 +93,10 @@ const struct inventory_file *inventory_add(struct inventory *inventory,
         find_outcome(&outcomes[i], file, targets_get(&inventory->targets, i));
     for (size_t i = 0; i < file->image_count; i++) {
         const struct image *image = &file->images[i].image;
+        bool has_code = file->images[i].role != SCAN_VACANT;
         for (size_t j = 0; j < image->entry_count; j++)
-            if (!holdings_add(&added->holdings, &image->entries[j]) ||
-                !holdings_add(&inventory->total, &image->entries[j]))
+            if (!holdings_add(&added->holdings, &image->entries[j], has_code) ||
+                !holdings_add(&inventory->total, &image->entries[j], has_code))
                 return NULL;
     }
     return added;

@@ -9,6 +9,7 @@ struct holding {
     enum code_kind kind;
     struct arch arch;
     uint64_t entries, stored_bytes, unpacked_bytes;
+    bool has_code; /* Not all of them lie in vacant images. */
 };
 
 struct holdings {

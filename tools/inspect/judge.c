@@ -30,5 +30,6 @@ struct judgement judge_image(const struct judge *judge, const struct scan_image 
         selection = select_entry(decisive, &judge->target);
     }
     bool is_input = judge->has_link && image->role == SCAN_LINK_INPUT;
-    return (struct judgement){selection, decisive, decisive->entry_count && !is_input};
+    bool is_empty = !decisive->entry_count || image->role == SCAN_VACANT;
+    return (struct judgement){selection, decisive, !is_empty && !is_input};
 }

@@ -13,7 +13,7 @@ struct judge {
 struct judgement {
     struct selection selection;
     const struct image *decisive; /* Holds selection.entry: the image itself, or a link's input. */
-    bool is_loaded;               /* False for a link's input and for an empty container. */
+    bool is_loaded;               /* False for a link's input and for an image without code. */
 };
 
 /* Borrows `file`. */

@@ -26,6 +26,7 @@ struct host {
     struct container_section *sections;
     size_t section_count;
     GElf_Shdr wrappers, relocations;
+    GElf_Shdr wrapper_relocations; /* Of an object. */
     size_t first_image;
 };
 
@@ -47,6 +48,8 @@ static void note_section(struct host *host, const GElf_Shdr *header, const char 
         host->wrappers = *header;
     } else if (strcmp(name, ".rela.dyn") == 0) {
         host->relocations = *header;
+    } else if (strcmp(name, ".rela.nvFatBinSegment") == 0) {
+        host->wrapper_relocations = *header;
     }
 }
 
@@ -97,7 +100,7 @@ static void search_file(struct host *host)
         search_range(source, position, section->start, false);
         size_t image = file->image_count;
         search_range(source, section->start, section->end, true);
-        if (section->is_relocatable && host->header.e_type != ET_REL) {
+        if (section->is_relocatable) {
             for (; image < file->image_count; image++)
                 file->images[image].role = SCAN_LINK_INPUT;
         }
@@ -121,35 +124,70 @@ static void set_addresses(const struct host *host)
     }
 }
 
-/* Some linkers leave a pointer's value to its relocation alone. */
-static uint64_t relocated_pointer(const struct host *host, uint64_t address)
+/* False if the table has no row for `place`. */
+static bool find_relocation(const struct host *host, const GElf_Shdr *table, uint64_t place,
+                            Elf64_Rela *row)
 {
-    const GElf_Shdr *table = &host->relocations;
-    for (uint64_t at = 0; at + sizeof(Elf64_Rela) <= table->sh_size; at += sizeof(Elf64_Rela)) {
-        uint64_t row = table->sh_offset + at;
-        if (view_integer(host->source->bytes, row, 8) == address)
-            return view_integer(host->source->bytes, row + offsetof(Elf64_Rela, r_addend), 8);
+    for (uint64_t at = 0; at + sizeof(*row) <= table->sh_size; at += sizeof(*row)) {
+        memcpy(row, host->source->bytes.data + table->sh_offset + at, sizeof(*row));
+        if (row->r_offset == place)
+            return true;
     }
-    return SCAN_NOWHERE;
+    return false;
+}
+
+/* Where a pointer among an object's wrappers leads, as an offset in the file. */
+static uint64_t pointed_offset(const struct host *host, uint64_t place)
+{
+    Elf64_Rela row;
+    GElf_Sym symbol;
+    GElf_Shdr section;
+    Elf_Scn *symbols = elf_getscn(host->elf, host->wrapper_relocations.sh_link);
+    if (!find_relocation(host, &host->wrapper_relocations, place, &row) ||
+        !gelf_getsym(elf_getdata(symbols, NULL), (int)ELF64_R_SYM(row.r_info), &symbol) ||
+        !gelf_getshdr(elf_getscn(host->elf, symbol.st_shndx), &section))
+        return SCAN_NOWHERE;
+    return host->source->offset + section.sh_offset + symbol.st_value + (uint64_t)row.r_addend;
+}
+
+/* The same in a linked file, as an address. Some linkers leave the value to a relocation alone. */
+static uint64_t pointed_address(const struct host *host, uint64_t place)
+{
+    Elf64_Rela row;
+    uint64_t address = view_integer(host->source->bytes, host->wrappers.sh_offset + place, 8);
+    if (address)
+        return address;
+    return find_relocation(host, &host->relocations, host->wrappers.sh_addr + place, &row)
+               ? (uint64_t)row.r_addend
+               : SCAN_NOWHERE;
 }
 
 static void mark_linked(const struct host *host)
 {
     struct scan_file *file = host->source->file;
     const GElf_Shdr *wrappers = &host->wrappers;
+    bool is_object = host->header.e_type == ET_REL;
     size_t found = 0;
     for (uint64_t at = 0; at + WRAPPER_BYTES <= wrappers->sh_size; at += 8) {
         if (view_integer(host->source->bytes, wrappers->sh_offset + at, 8) != LINKING_WRAPPER_START)
             continue;
         if (++found > MAX_LINKING_WRAPPERS)
             return;
-        uint64_t address = view_integer(host->source->bytes, wrappers->sh_offset + at + 8, 8);
-        if (!address)
-            address = relocated_pointer(host, wrappers->sh_addr + at + 8);
-        for (size_t i = host->first_image; address != SCAN_NOWHERE && i < file->image_count; i++) {
-            if (file->images[i].address == address)
-                file->images[i].role = SCAN_LINKED;
+        uint64_t target = is_object ? pointed_offset(host, at + 8) : pointed_address(host, at + 8);
+        for (size_t i = host->first_image; target != SCAN_NOWHERE && i < file->image_count; i++) {
+            struct scan_image *image = &file->images[i];
+            if ((is_object ? image->offset : image->address) == target)
+                image->role = SCAN_LINKED;
         }
+    }
+}
+
+static void mark_vacant(const struct host *host)
+{
+    struct scan_file *file = host->source->file;
+    for (size_t i = host->first_image; i < file->image_count; i++) {
+        if (file->images[i].role != SCAN_LINK_INPUT && vacant_image(&file->images[i].image))
+            file->images[i].role = SCAN_VACANT;
     }
 }
 
@@ -165,8 +203,8 @@ void host_scan(const struct scan_source *source)
         read_sections(&host);
         search_file(&host);
         set_addresses(&host);
-        if (host.header.e_type != ET_REL)
-            mark_linked(&host);
+        mark_linked(&host);
+        mark_vacant(&host);
     }
     elf_end(host.elf);
     free(host.sections);

@@ -5,9 +5,10 @@
 
 #define SCAN_NOWHERE UINT64_MAX
 
-/* The part that an image plays in a program built with -rdc=true. */
+/* The part that an image plays in a device link, as -rdc=true needs one. */
 enum scan_role {
     SCAN_STANDALONE,
+    SCAN_VACANT,     /* Cubins that define nothing, as from a device link without inputs. */
     SCAN_LINKED,     /* The result of the device link; empty if there was only PTX. */
     SCAN_LINK_INPUT, /* Linked by the driver when the result does not suit the GPU. */
 };

@@ -57,6 +57,9 @@ void scanner_path(struct scanner *scanner, const char *path, unsigned origin);
  * nothing else, so that anything else there is damage. */
 void search_range(const struct scan_source *source, size_t start, size_t end, bool only_containers);
 
+/* Whether it is a container of nothing but cubins without a function or a variable. */
+bool vacant_image(const struct image *image);
+
 void host_scan(const struct scan_source *source);
 void archive_scan(const struct scan_source *source, unsigned origin);
 void wheel_scan(struct scanner *scanner, const char *path, struct view bytes);
