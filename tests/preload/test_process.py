@@ -201,20 +201,58 @@ def test_unwritable_log_folder_still_caches(host, images, unwritable):
     assert host.unnoticed(use(images.ptx()), env=env).trace("compile") == []
 
 
+def on_small_disk(box, size_kib):
+    """The start of a command that has a folder `disk` of this size to itself."""
+    (box.root / "disk").mkdir()
+    mount = f'mount -t tmpfs -o size={size_kib}k tmpfs disk && exec "$@"'
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
+    if box.run(*command, "true", preload=False, status=None).returncode:
+        pytest.skip("this machine allows no private mount")
+    return command
+
+
 @pytest.mark.parametrize("size_kib", [4, 16, 40])
 def test_full_disk_changes_nothing(host, box, images, size_kib):
     disk = box.root / "disk"
-    disk.mkdir()
-    mount = f'mount -t tmpfs -o size={size_kib}k tmpfs disk && exec "$@"'
-    on_small_disk = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
-    if box.run(*on_small_disk, "true", preload=False, status=None).returncode:
-        pytest.skip("this machine allows no private mount")
     script = " ".join(use(images.ptx(factor=factor), LIBRARY) for factor in [*range(8)] * 2)
     env = {"JITLENS_CACHE_DIR": disk / "cache", "JITLENS_LOG_DIR": disk / "logs"}
-    run = box.run(*on_small_disk, HOSTS / "host", *script.split(), env=env)
+    run = box.run(*on_small_disk(box, size_kib), HOSTS / "host", *script.split(), env=env)
     plain = host.plain(script)
     assert (run.stdout, run.stderr) == (plain.stdout, plain.stderr)
     assert machine_code(run) == machine_code(plain)
+
+
+@pytest.fixture
+def large_load(images):
+    """Its cubin has a megabyte."""
+    return use(images.ptx(body=".visible .global .b8 table[1000000] = {1};\n"))
+
+
+def require_left_to_the_driver(run, reason):
+    """Of three loads, only the first is compiled in vain."""
+    assert outcomes(run) == [("ptx_jit", "miss", reason), bypass(reason), bypass(reason)]
+    assert fields(run.events("load"), "driver_jit") == [None, "compiled", "cached"]
+
+
+@pytest.mark.parametrize(
+    ("reason", "limit", "env"),
+    [
+        ("entry_too_large", "", {"JITLENS_MAX_SIZE": "500K"}),
+        ("file_size_limit", "limit_file_size 500000", {}),
+    ],
+)
+def test_result_over_a_limit_is_left_to_the_driver_until_it_fits(
+    host, large_load, reason, limit, env
+):
+    require_left_to_the_driver(host.run(f"{limit} repeat 3 [ {large_load} ]", env=env), reason)
+    assert outcomes(host.run(f"repeat 2 [ {large_load} ]")) == [MISS, HIT]
+
+
+def test_result_larger_than_the_free_space_is_left_to_the_driver(box, large_load):
+    script = f"repeat 3 [ {large_load} ]".split()
+    env = {"JITLENS_CACHE_DIR": box.root / "disk/cache"}
+    run = box.run(*on_small_disk(box, 800), HOSTS / "host", *script, env=env)
+    require_left_to_the_driver(run, "store_full")
 
 
 def test_relative_folders_survive_a_change_of_directory(host, box, images):

@@ -7,6 +7,7 @@
 #include "shim/core/load/load_miss.h"
 #include "shim/core/load/relink.h"
 #include "shim/core/load/reuse.h"
+#include "shim/core/load/unstored.h"
 #include "shim/real/exit_hold.h"
 
 static enum reason check_library(const struct load *load)
@@ -95,6 +96,19 @@ static enum reason compile(struct load *load, struct ptx_job *job)
     return reason;
 }
 
+static enum reason compile_and_keep(struct load *load, struct ptx_job *job, struct digest key)
+{
+    enum reason reason = plan_is_too_new(&load->plan) ? REASON_NONE : unstored_check(key);
+    if (!reason)
+        reason = compile(load, job);
+    if (reason)
+        return reason;
+    cache_keep(&load->event, key, &load->served);
+    if (!load->event.is_stored)
+        unstored_note(key, &load->served);
+    return REASON_NONE;
+}
+
 static enum reason make(struct load *load, struct ptx_job *job, const struct ptx_keys *keys)
 {
     if (load->plan.needs_link && load->device < 0)
@@ -110,9 +124,8 @@ static enum reason make(struct load *load, struct ptx_job *job, const struct ptx
     struct claim claim = {.key = keys->result};
     if (engine.config.mode == MODE_CACHE)
         cache_claim(&load->event, &claim);
-    enum reason reason = find_exact(load, keys->result) ? REASON_NONE : compile(load, job);
-    if (!reason && load->event.cache == CACHE_MISS)
-        cache_keep(&load->event, keys->result, &load->served);
+    enum reason reason =
+        find_exact(load, keys->result) ? REASON_NONE : compile_and_keep(load, job, keys->result);
     claim_release(&claim);
     return reason;
 }
