@@ -13,17 +13,25 @@
 static const enum verdict conditions[] = {VERDICT_PTX_JIT, VERDICT_NO_BINARY, VERDICT_JIT_FAILED,
                                           VERDICT_UNKNOWN};
 
+/* What else --fail-on takes. Their bits follow those of `conditions`. */
+enum {
+    CONDITION_NO_CODE = ARRAY_COUNT(conditions),
+    CONDITION_MISSING,
+    CONDITION_COUNT
+};
+
 struct inspection {
     struct scan_command command;
     struct inventory inventory;
     struct inspect_json writer;
     bool json, kernels, sizes;
-    unsigned fail_on; /* A bit for each of `conditions`. */
+    unsigned fail_on; /* A bit for each condition. */
 };
 
 static int parse_conditions(const char *list, unsigned *chosen)
 {
-    const char *names[ARRAY_COUNT(conditions)];
+    const char *names[CONDITION_COUNT] = {
+        [CONDITION_NO_CODE] = "no_code", [CONDITION_MISSING] = "missing"};
     for (size_t i = 0; i < ARRAY_COUNT(conditions); i++)
         names[i] = verdict_name(conditions[i]);
     return choices_parse("--fail-on", list, names, ARRAY_COUNT(names), chosen);
@@ -124,6 +132,14 @@ static bool meets(const struct inventory *inventory, size_t target, enum verdict
     return count > 0;
 }
 
+static bool has_code(const struct inventory *inventory)
+{
+    for (size_t i = 0; i < inventory->total.count; i++)
+        if (inventory->total.items[i].has_code)
+            return true;
+    return false;
+}
+
 static int conclude(const struct inspection *inspection)
 {
     bool failed = false;
@@ -131,6 +147,14 @@ static int conclude(const struct inspection *inspection)
         for (size_t target = 0; target < inspection->inventory.targets.count; target++)
             if (inspection->fail_on >> i & 1)
                 failed |= meets(&inspection->inventory, target, conditions[i]);
+    if ((inspection->fail_on >> CONDITION_NO_CODE & 1) && !has_code(&inspection->inventory)) {
+        command_error("--fail-on no_code: no GPU code was found");
+        failed = true;
+    }
+    if ((inspection->fail_on >> CONDITION_MISSING & 1) && inspection->command.missing_count) {
+        command_error("--fail-on missing: a needed library was not found");
+        failed = true;
+    }
     if (failed)
         return EXIT_CHECK_FAILED;
     return inspection->command.problem_count ? EXIT_BAD_INPUT : EXIT_FINE;

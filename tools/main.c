@@ -63,12 +63,13 @@ static const struct command commands[] = {
      "A PATH is a program, library, object, archive, wheel, fatbin, cubin, PTX or folder.\n\n"
      "  --arch LIST       GPUs, such as sm_90, 9.0 or 80,90; default: this machine's\n"
      "  --driver VERSION  Its CUDA version, such as 13.0, or its own, such as 580.65\n"
-     "  --fail-on LIST    Exit with 1 on any of ptx_jit, no_binary, jit_failed, unknown\n"
+     "  --fail-on LIST    Exit with 1 on any of ptx_jit, no_binary, jit_failed, unknown,\n"
+     "                    no_code (none was found) and missing (a needed library)\n"
      "  --sizes           Show the bytes of each architecture for each file\n"
      "  --kernels         List the kernels\n"
      "  --json            List every image and entry, as JSON\n" SCAN_COMMAND_HELP,
      "inspect ./simulate\n"
-     "inspect --arch 80,90,120 --fail-on no_binary dist/*.whl\n"},
+     "inspect --arch 80,90,120 --fail-on no_binary,unknown,no_code dist/k.whl\n"},
     {"extract", cmd_extract, "[OPTION...] PATH... -o DIR", "Write out the PTX and cubins of files",
      "  -o, --output DIR  The folder, which is made if need be\n"
      "  --arch LIST       Only code built for these, such as sm_90, 9.0 or 80,90\n"

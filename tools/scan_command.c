@@ -68,8 +68,7 @@ static void on_problem(void *context, const char *path, uint64_t offset, const c
 static void on_missing(void *context, const char *path, const char *needed_library)
 {
     struct scan_command *command = context;
-    if (strcmp(needed_library, "libcuda.so.1") == 0) /* The driver is not the program's code. */
-        return;
+    command->missing_count++;
     progress_clear(&command->progress);
     command_error("%s needs %s, which was not found and is left out", path, needed_library);
     if (command->missing)

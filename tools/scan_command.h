@@ -23,7 +23,7 @@ struct scan_command {
     char **paths;
     size_t path_count;
     struct progress progress;
-    uint64_t problem_count;
+    uint64_t problem_count, missing_count;
 };
 
 /* Reads the command line, and moves its paths to the front of argv. `take_option` steps over one of

@@ -25,6 +25,20 @@ def verdicts(result):
     }
 
 
+def counts(file):
+    return {sm: {k: n for k, n in row.items() if n} for sm, row in file["targets"].items()}
+
+
+def build(box, *commands):
+    for command in commands:
+        subprocess.run(command, cwd=box.root, check=True)
+
+
+def nvcc_for(code):
+    options = ["-Xcompiler", "-fPIC", "-cudadevrt", "none"]
+    return [toolkit_program("nvcc"), "-gencode", f"arch=compute_80,code={code}", *options]
+
+
 def embed(box, name, image, *flags, section=".nv_fatbin"):
     """Builds a host file that holds `image`, under the symbol `image`."""
     text = f'.section {section},"a"\n.balign 8\n.globl image\nimage:\n.incbin "{image}"\n.byte 0\n'
@@ -173,20 +187,72 @@ def test_a_program_brings_its_libraries(box, images):
     assert verdicts(inspect(box, "--arch", "90", "--no-deps", "app")) == {"app": []}
     library.unlink()
     assert inspect(box, "--arch", "90", "app")["missing"] == [{"path": "app", "needs": "libk.so"}]
+    run = box.tool("inspect", "--arch=90", "--fail-on=missing", "app", status=1)
+    assert "--fail-on missing" in run.stderr
 
 
-def counts(file):
-    return {sm: {k: n for k, n in row.items() if n} for sm, row in file["targets"].items()}
+def test_the_driver_is_no_part_of_a_program(box, images):
+    driver = embed(box, "libcuda.so.1", images.fatbin(sass=[80]), "-shared")
+    (box.root / "main.c").write_text("extern char image[]; int main(void) { return *image; }")
+    build(box, [CC, "main.c", "-fPIC", "-L.", "-l:libcuda.so.1", "-Wl,-rpath,$ORIGIN", "-o", "app"])
+    assert verdicts(inspect(box, "--arch=90", "app")) == {"app": []}
+    driver.unlink()
+    box.tool("inspect", "--arch=90", "--fail-on=missing", "app")
 
 
-def build(box, *commands):
-    for command in commands:
-        subprocess.run(command, cwd=box.root, check=True)
+def test_finding_nothing_can_fail_the_check(box, images):
+    with zipfile.ZipFile(box.root / "cpu.whl", "w") as wheel:
+        wheel.writestr("p/__init__.py", "pass")
+    box.tool("inspect", "--arch=90", "--fail-on=no_binary", "cpu.whl")
+    run = box.tool("inspect", "--arch=90", "--fail-on=no_code", "cpu.whl", status=1)
+    assert run.stderr == "jitlens: --fail-on no_code: no GPU code was found\n"
+    box.tool("inspect", "--arch=90", "--fail-on=no_code", images.cubin(80))
 
 
-def nvcc_for(code):
-    options = ["-Xcompiler", "-fPIC", "-cudadevrt", "none"]
-    return [toolkit_program("nvcc"), "-gencode", f"arch=compute_80,code={code}", *options]
+def test_code_in_other_formats_is_found(box, images):
+    fatbin = images.fatbin(sass=[80])
+    (box.root / "env").mkdir()
+    embed(box, "k.o", fatbin, "-c")
+    (box.root / "blob").write_bytes(b"a prefix" + fatbin.read_bytes())
+    build(box, ["ar", "rc", "inner.a", "k.o"], ["ar", "rc", "env/k.a", "inner.a", "blob"])
+    windows = b"MZ".ljust(0x3C, b"\0") + b"\x40\0\0\0PE\0\0" + fatbin.read_bytes()
+    with zipfile.ZipFile(box.root / "env/win.whl", "w") as wheel:
+        wheel.writestr("k.pyd", windows)
+    (box.root / "env/libc.so").write_text("GROUP ( libc.so.6 )")
+    assert verdicts(inspect(box, "--arch=90", "env")) == {
+        "env/k.a": ["no_binary", "no_binary"],
+        "env/win.whl!k.pyd": ["no_binary"],
+    }
+
+
+def test_code_that_cannot_be_read_is_a_problem(box, images):
+    folder = box.root / "env"
+    folder.mkdir()
+    library = embed(box, "k.so", images.fatbin(sass=[90]), "-shared")
+    (folder / "libk.so.1").write_bytes(bytes(64) + library.read_bytes()[64:])
+    (folder / "empty.whl").touch()
+    (folder / "pointer.cubin").write_text("oid sha256:0")
+    (box.root / "k.c").write_text("void __cudaRegisterVar(void); void f() { __cudaRegisterVar(); }")
+    (box.root / "cpu.c").write_text("void f() {}")
+    build(box, *([CC, "-flto", "-c", f"{name}.c", "-o", f"env/{name}.o"] for name in ("k", "cpu")))
+    (box.root / "data.tar.xz").write_bytes(b"\xfd7zXZ")
+    build(box, ["ar", "rc", "k.deb", "data.tar.xz"])
+    with zipfile.ZipFile(box.root / "k.conda", "w") as package:
+        package.writestr("pkg-k.tar.zst", b"\x28\xb5\x2f\xfd")
+    result = inspect(box, "--arch=90", "env", "k.deb", "k.conda", status=2)
+    assert verdicts(result) == {"env/libk.so.1": ["sass"]}
+    unread = "env/empty.whl env/k.o env/libk.so.1 env/pointer.cubin k.deb k.conda"
+    assert [problem["path"] for problem in result["problems"]] == unread.split()
+
+
+def test_ptx_is_found_among_strings_that_have_no_nul(box, images):
+    banner = b"//\n// Made by a compiler\n//\n\n"
+    modules = [images.ptx(75).read_bytes(), banner + images.ptx(100).read_bytes()]
+    strings = images.file(b"see https://example.org\nor ask" + b"".join(modules))
+    embed(box, "k.so", strings, "-shared", section=".rodata")
+    assert verdicts(inspect(box, "--arch=90", "k.so")) == {"k.so": ["ptx_jit", "jit_failed"]}
+    box.tool("extract", "k.so", "-o", "out")
+    assert [path.read_bytes() for path in sorted((box.root / "out").iterdir())] == modules
 
 
 def test_a_relocatable_program_is_judged_as_its_link(box):

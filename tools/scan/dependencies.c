@@ -269,6 +269,7 @@ void dependencies_scan(struct scanner *scanner, const char *path, bool of_librar
         return;
     }
     add_object(&resolver, &root, NO_PARENT);
+    learn_name(&resolver, "libcuda.so.1"); /* The driver is not the program's code. */
     file_read("/etc/ld.so.cache", CACHE_MAX_BYTES, &resolver.cache);
     for (size_t i = 0; i < resolver.count; i++)
         scan_needed(scanner, &resolver, i);

@@ -28,6 +28,7 @@ struct host {
     GElf_Shdr wrappers, relocations;
     GElf_Shdr wrapper_relocations; /* Of an object. */
     size_t first_image;
+    bool has_bytecode; /* From gcc -flto. */
 };
 
 static bool table_fits(const struct host *host, uint64_t offset, uint64_t count, uint64_t size)
@@ -50,6 +51,8 @@ static void note_section(struct host *host, const GElf_Shdr *header, const char 
         host->relocations = *header;
     } else if (strcmp(name, ".rela.nvFatBinSegment") == 0) {
         host->wrapper_relocations = *header;
+    } else if (view_starts_with(view_of_string(name), view_of_string(".gnu.lto_"))) {
+        host->has_bytecode = true;
     }
 }
 
@@ -205,6 +208,8 @@ void host_scan(const struct scan_source *source)
         set_addresses(&host);
         mark_linked(&host);
         mark_vacant(&host);
+        if (host.has_bytecode && source->file->image_count == host.first_image)
+            scanner_bytecode(source);
     }
     elf_end(host.elf);
     free(host.sections);

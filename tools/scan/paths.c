@@ -37,11 +37,13 @@ static void report_errno(struct scanner *scanner, const char *path)
     scanner_problem(scanner, path, SCAN_NOWHERE, "%s", strerror(errno));
 }
 
-static bool is_wanted(const char *path, int fd)
+static bool is_wanted(struct scanner *scanner, const char *path, int fd)
 {
     uint8_t head[SCAN_HEAD_BYTES];
     ssize_t size = pread(fd, head, sizeof(head), 0);
-    return size > 0 && scanner_wants(path, view_of(head, (size_t)size));
+    if (size < 0)
+        report_errno(scanner, path);
+    return size >= 0 && scanner_wants(path, view_of(head, (size_t)size));
 }
 
 static void scan_open_file(struct scanner *scanner, const char *path, int fd, unsigned origin)
@@ -65,7 +67,8 @@ static void scan_regular_file(struct scanner *scanner, const char *path, const s
     int fd = file_open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
     if (fd < 0)
         report_errno(scanner, path);
-    else if (((origin & SCAN_NAMED) || is_wanted(path, fd)) && is_first_visit(scanner, status))
+    else if (((origin & SCAN_NAMED) || is_wanted(scanner, path, fd)) &&
+             is_first_visit(scanner, status))
         scan_open_file(scanner, path, fd, origin);
     file_close(fd);
     scanner_advance(scanner, path, 0);
@@ -114,7 +117,8 @@ static void scan_folder(struct scanner *scanner, const char *path, const struct 
                 report_errno(scanner, buffer_string(&child));
         } else if (S_ISDIR(status.st_mode)) {
             scan_folder(scanner, buffer_string(&child), &status);
-        } else if (S_ISREG(status.st_mode) && status.st_size > 0) {
+        } else if (S_ISREG(status.st_mode) &&
+                   (status.st_size > 0 || scanner_wants(buffer_string(&child), view_of("", 0)))) {
             scan_regular_file(scanner, buffer_string(&child), &status, 0);
         }
     }

@@ -44,8 +44,12 @@ bool scanner_add(const struct scan_source *source, struct image *image, uint64_t
 /* Whether a file that was come upon deserves a scan, by its name and first bytes. */
 bool scanner_wants(const char *path, struct view head);
 
-/* Adds the images of a source that is not an archive. */
-void scanner_object(const struct scan_source *source);
+/* Adds the images of a source, without taking an archive apart. False if its format is unknown,
+ * in which case it is searched. */
+bool scanner_object(const struct scan_source *source);
+
+/* Reports a compiler's bytecode if its symbols show that it hides GPU code. */
+void scanner_bytecode(const struct scan_source *source);
 
 /* `origin` is a set of enum scan_origin. */
 void scanner_content(struct scanner *scanner, const char *path, struct view bytes, unsigned origin);

@@ -129,44 +129,74 @@ static size_t take_cubin(struct search *search, size_t position)
     return position + 1;
 }
 
-/* Where PTX starts whose .version is at `position`: comments may come first. */
-static bool find_ptx_start(const struct search *search, size_t position, size_t *start)
+static bool is_ptx_header(const struct search *search, size_t start, size_t version)
 {
-    const uint8_t *data = search->bytes.data;
-    size_t text = position;
-    while (text > search->settled && (data[text - 1] >= ' ' || text_is_space(data[text - 1])))
-        text--;
-    const uint8_t *comment = memmem(data + text, position - text, "//", 2);
-    size_t end = position + PTX_HEADER_MAX_BYTES;
+    size_t end = version + PTX_HEADER_MAX_BYTES;
     if (end > search->bytes.size)
         end = search->bytes.size;
-    const size_t starts[] = {text, comment ? (size_t)(comment - data) : text};
-    for (size_t i = 0; i < 2; i++) {
-        struct image header;
-        *start = starts[i];
-        if (image_parse(&header, view_of(data + *start, end - *start)) == REASON_NONE) {
-            image_release(&header);
-            return true;
-        }
+    struct image header;
+    bool is_ptx =
+        image_parse(&header, view_of(search->bytes.data + start, end - start)) == REASON_NONE;
+    image_release(&header);
+    return is_ptx;
+}
+
+/* The start of the line comments that lead up to `version`, no earlier than `floor`. */
+static size_t comments_start(const uint8_t *data, size_t floor, size_t version)
+{
+    size_t start = version;
+    for (size_t end = version; end > floor && text_is_space(data[end - 1]);) {
+        while (end > floor && text_is_space(data[end - 1]))
+            end--;
+        const uint8_t *newline = memrchr(data + floor, '\n', end - floor);
+        size_t line = newline ? (size_t)(newline + 1 - data) : floor;
+        const uint8_t *comment = memmem(data + line, end - line, "//", 2);
+        if (!comment)
+            break;
+        start = end = (size_t)(comment - data);
     }
-    return false;
+    return start;
+}
+
+/* Where PTX starts whose .version is at `version`: comments come first, and other text may abut. */
+static bool find_ptx_start(const struct search *search, size_t version, size_t *start)
+{
+    const uint8_t *data = search->bytes.data;
+    size_t text = version;
+    while (text > search->settled && (data[text - 1] >= ' ' || text_is_space(data[text - 1])))
+        text--;
+    *start = is_ptx_header(search, text, version) ? text : comments_start(data, text, version);
+    return is_ptx_header(search, *start, version);
+}
+
+/* At a NUL or at the next module: the strings of Rust and Go follow each other without a NUL. */
+static size_t find_ptx_end(const struct search *search, size_t version)
+{
+    const uint8_t *data = search->bytes.data;
+    size_t position = version + 1;
+    for (; position < search->bytes.size && data[position]; position++) {
+        if (data[position] == '.' && is_lead(rest_from(search, position)) &&
+            is_ptx_header(search, position, position))
+            return comments_start(data, version + 1, position);
+    }
+    return position;
 }
 
 static size_t take_ptx(struct search *search, size_t position)
 {
     size_t start;
-    struct image image;
-    if (!find_ptx_start(search, position, &start) ||
-        image_parse(&image, rest_from(search, start)) != REASON_NONE)
+    if (!find_ptx_start(search, position, &start))
         return search->settled = position + 1;
-    size_t end = start + image.bytes.size;
+    size_t end = find_ptx_end(search, position);
+    struct view text = view_of(search->bytes.data + start, end - start);
+    struct image image;
     /* Code generators keep bare headers, to which they add code at run time. */
-    if (end > position && view_contains(image.bytes, view_of_string("}")) &&
-        (view_contains(image.bytes, view_of_string(".entry")) ||
-         view_contains(image.bytes, view_of_string(".func"))))
+    if (view_contains(text, view_of_string("}")) &&
+        (view_contains(text, view_of_string(".entry")) ||
+         view_contains(text, view_of_string(".func"))) &&
+        image_parse(&image, text) == REASON_NONE)
         return accept_image(search, &image, start);
-    image_release(&image);
-    return search->settled = end > position ? end : position + 1;
+    return search->settled = end;
 }
 
 static size_t take_lead(struct search *search, size_t position)
