@@ -61,8 +61,7 @@ static bool bind(struct link_library *library, const struct link_api *api, const
     void *handle = library_pin(function);
     if (!handle || !library_object(handle, &object))
         return false;
-    library->start = object.start;
-    library->end = object.end;
+    library->object = object;
     library->id = build_id_of_object(&object);
     if (!*library->id.text)
         library->id = build_id_of_file(object.name);
@@ -79,7 +78,8 @@ static bool bind(struct link_library *library, const struct link_api *api, const
 
 static struct link_library *known_among(struct link_library *library, const void *function)
 {
-    while (library && ((uintptr_t)function < library->start || (uintptr_t)function >= library->end))
+    uintptr_t address = (uintptr_t)function;
+    while (library && (address < library->object.start || address >= library->object.end))
         library = library->next;
     return library;
 }

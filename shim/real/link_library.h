@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/build_id.h"
+#include "common/base/object.h"
 
 #include <stdatomic.h>
 
@@ -33,12 +34,13 @@ struct link_getter {
 /* Never freed; the library stays loaded. */
 struct link_library {
     struct link_library *next;
-    uintptr_t start, end;
+    struct object object;
     char name[32]; /* Such as "nvjitlink 13.0". */
     struct build_id id;
     void *add_data;
     struct link_getter getters[OUTPUT_COUNT]; /* Zeroed where it has none. */
     atomic_bool has_unseen_calls;             /* A handle could reach it past our hooks. */
+    bool prints_are_counted;                  /* Under the engine's lock. */
 };
 
 /* The library that holds `function`, or NULL if that is not the real one. */

@@ -146,6 +146,16 @@ def test_bad_input_fails_at_its_own_call(linker, box, images, caller):
     assert files_under(box.cache) == stored
 
 
+@pytest.mark.parametrize("second", [".visible .global .u32 g = 2;", ".weak .global .u64 g[4];"])
+def test_error_that_is_only_printed_is_printed_each_time(linker, images, second):
+    bodies = [".visible .global .u32 g = 1;", second]
+    clash = [CREATE, *(["add", "ptx", images.ptx(body=body)] for body in bodies), *END]
+    sound = [CREATE, ["add", "ptx", images.ptx()], *END]
+    run = linker.check(clash + sound, ["link_printed", "miss"], ["link_printed", "hit"])
+    assert answers(run, "complete") == [0, 0]
+    assert "error" in run.stderr
+
+
 def test_refused_option_is_recorded(linker):
     run = linker.check([[*CREATE, "-nonsense"]], "compile_failed")
     assert run.events("link")[0]["api"] == "nvJitLinkCreate"

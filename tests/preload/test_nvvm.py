@@ -15,6 +15,22 @@ define float @wave(float %x) {{
 !nvvmir.version = !{{!0}}
 !0 = !{{i32 2, i32 0}}
 """
+WITH_LINES = """target triple = "nvptx64-nvidia-cuda"
+target datalayout = "e-i64:64-i128:128-v16:16-v32:32-n16:32:64"
+define void @idle() !dbg !4 {
+  ret void, !dbg !6
+}
+!nvvmir.version = !{!0}
+!llvm.dbg.cu = !{!1}
+!llvm.module.flags = !{!3}
+!0 = !{i32 2, i32 0, i32 3, i32 1}
+!1 = distinct !DICompileUnit(language: DW_LANG_C, file: !2, emissionKind: DebugDirectivesOnly)
+!2 = !DIFile(filename: "idle.cu", directory: ".")
+!3 = !{i32 2, !"Debug Info Version", i32 3}
+!4 = distinct !DISubprogram(name: "idle", file: !2, type: !5, isDefinition: true, unit: !1)
+!5 = !DISubroutineType(types: !{})
+!6 = !DILocation(line: 1, column: 1, scope: !4)
+"""
 ARCH = "-arch=compute_90"
 END = [["get"], ["destroy"]]
 
@@ -64,6 +80,22 @@ def test_failures_are_real_and_never_stored(nvvm, images):
     for script in (bad_option, bad_module):
         run = nvvm.check(script, "compile_failed", "compile_failed")
         assert answers(run, "compile") != [0]
+
+
+@pytest.mark.parametrize("options", [["-show-src"], ["-Xllc", "-nvptx-emit-src"]])
+def test_ptx_that_quotes_its_source_file_is_never_stale(nvvm, box, images, options):
+    script = [["create"], ["add", images.file(WITH_LINES.encode(), ".ll")]]
+    script += [["compile", ARCH, "-generate-line-info", *options], *END]
+    results = []
+    for line in ("void idle() {}\n", "void idle() { /* edited */ }\n"):
+        (box.root / "idle.cu").write_text(line)
+        results += answers(nvvm.check(script, "link_side_effect"), "get")
+    assert results[0] != results[1]
+
+
+def test_compile_that_prints_is_never_served(nvvm, images):
+    script = [*start(images), ["compile", ARCH, "-Xopt", "-debug-pass=Arguments"], *END]
+    assert nvvm.check(script, "link_printed", "link_printed").stderr
 
 
 def test_private_functions_end_the_caching(nvvm, images):

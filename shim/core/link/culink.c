@@ -97,7 +97,14 @@ static int replay(struct link *link, const struct link_step *step)
                     request->name, count, names, values);
 }
 
-static bool capture(struct link *link, struct link_step *step)
+static void before_capture(struct link *link)
+{
+    struct culink *self = (struct culink *)link;
+    self->time_before = read_time(self);
+    culink_logs_mark(&self->outputs);
+}
+
+static enum reason capture(struct link *link, struct link_step *step)
 {
     const struct culink *self = (struct culink *)link;
     bool is_final = step->request.action == LINK_COMPLETE;
@@ -110,9 +117,10 @@ static bool capture(struct link *link, struct link_step *step)
         entry_add_part(&entry, "wall_time", view_of(&time, sizeof(time)));
     if (is_final)
         entry_add_part(&entry, "cubin", self->cubin);
-    bool ok = !logs.failed && link_set_outcome(step, &entry, entry_part(&entry, "cubin"));
+    enum reason reason = logs.failed ? REASON_LINK_OUTPUT_UNREADABLE
+                                     : link_set_outcome(step, &entry, entry_part(&entry, "cubin"));
     buffer_release(&logs);
-    return ok;
+    return reason;
 }
 
 static const struct link_adapter adapter = {.kind = "link",
@@ -122,6 +130,7 @@ static const struct link_adapter adapter = {.kind = "link",
                                             .replay = replay,
                                             .before_replay = before_replay,
                                             .after_replay = after_replay,
+                                            .before_capture = before_capture,
                                             .capture = capture};
 
 static enum reason key_driver(struct culink *self, struct key *key)
@@ -224,10 +233,6 @@ static bool serve(struct link *link, const struct call *call, struct link_reques
     buffer_release(&arguments);
     if (is_answered && !*result)
         show_outcome(self, link_deferred_step(link));
-    if (!is_answered && !link->bypass) {
-        self->time_before = read_time(self);
-        culink_logs_mark(&self->outputs);
-    }
     return is_answered;
 }
 

@@ -2,7 +2,9 @@
  *
  * An output's part holds the size getter's result (32 bits) and size (64 bits), then the bytes
  * that the other getter wrote. Those can outnumber the size: an empty log has size 0 and a NUL. */
+#include "shim/core/engine.h"
 #include "shim/core/link/toolkit.h"
+#include "shim/real/print_count.h"
 
 enum {
     SLACK_BYTES = 16,
@@ -46,9 +48,24 @@ static bool ask(const struct link_getter *getter, void *handle, struct buffer *p
     return true;
 }
 
-bool toolkit_capture(struct link *link, struct link_step *step)
+void toolkit_before_capture(struct link *link)
+{
+    struct toolkit_link *self = (struct toolkit_link *)link;
+    struct link_library *library = self->library;
+    engine_lock();
+    if (!library->prints_are_counted)
+        library->prints_are_counted = print_count_include(&library->object);
+    if (!library->prints_are_counted)
+        link_bypass(link, REASON_LINK_UNKNOWN_LIBRARY);
+    engine_unlock();
+    self->prints_before = print_count();
+}
+
+enum reason toolkit_capture(struct link *link, struct link_step *step)
 {
     const struct toolkit_link *self = (struct toolkit_link *)link;
+    if (print_count() != self->prints_before)
+        return REASON_LINK_PRINTED;
     unsigned wanted = step->request.action == LINK_COMPLETE ? self->wanted_outputs : 0;
     struct buffer parts[OUTPUT_COUNT] = {0};
     struct entry entry = {0};
@@ -62,10 +79,11 @@ bool toolkit_capture(struct link *link, struct link_step *step)
     }
     struct cursor cubin = {.rest = buffer_view(&parts[OUTPUT_CUBIN])};
     cursor_take(&cubin, sizeof(uint32_t) + sizeof(uint64_t));
-    ok = ok && link_set_outcome(step, &entry, cubin.rest);
+    enum reason reason =
+        ok ? link_set_outcome(step, &entry, cubin.rest) : REASON_LINK_OUTPUT_UNREADABLE;
     for (size_t i = 0; i < OUTPUT_COUNT; i++)
         buffer_release(&parts[i]);
-    return ok;
+    return reason;
 }
 
 static struct answer recorded(const struct link_step *step, enum link_output output)
@@ -100,6 +118,8 @@ static int learn_size(struct toolkit_link *self, const struct call *call, enum l
 {
     struct link *link = &self->link;
     size_t before = log_bytes(self);
+    if (link_is_complete(link))
+        toolkit_before_capture(link);
     int result = CALL_REAL(call, nvvmGetProgramLogSize)(link->handle, size);
     if (log_bytes(self) != before)
         link_bypass(link, REASON_LINK_IRREGULAR_CALL);

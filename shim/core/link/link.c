@@ -294,12 +294,14 @@ bool link_serve(struct link *link, const struct call *call, const struct link_re
         claim_release(&link->claim);
         conclude(link, *result);
     }
+    if (!link->bypass && link->adapter->before_capture)
+        link->adapter->before_capture(link);
     link->is_completing = request->action == LINK_COMPLETE;
     link->real_start_ns = clock_monotonic_ns();
     return *result != 0;
 }
 
-bool link_set_outcome(struct link_step *step, struct entry *entry, struct view cubin)
+enum reason link_set_outcome(struct link_step *step, struct entry *entry, struct view cubin)
 {
     struct buffer sources = {0};
     bool ok = line_sources_note(cubin, &sources);
@@ -307,7 +309,7 @@ bool link_set_outcome(struct link_step *step, struct entry *entry, struct view c
         entry_add_part(entry, SOURCES_PART, buffer_view(&sources));
     ok = ok && entry_copy(&step->outcome, entry);
     buffer_release(&sources);
-    return ok;
+    return ok ? REASON_NONE : REASON_LINK_OUTPUT_UNREADABLE;
 }
 
 static void capture(struct link *link)
@@ -316,8 +318,8 @@ static void capture(struct link *link)
     entry_release(&step->outcome);
     if (step->request.action == LINK_ADD_FILE && !input_file_is_unchanged(&step->request))
         link_bypass(link, REASON_LINK_FILE_CHANGED);
-    else if (!link->adapter->capture(link, step))
-        link_bypass(link, REASON_LINK_OUTPUT_UNREADABLE);
+    else
+        link_bypass(link, link->adapter->capture(link, step));
     describe(link, step);
     if (step->request.action == LINK_ADD_FILE)
         buffer_release(&step->data);

@@ -54,8 +54,10 @@ struct link_adapter {
     /* Optional: these surround a series of replays. */
     void (*before_replay)(struct link *link);
     void (*after_replay)(struct link *link);
+    /* Optional: precedes a real call whose outcome is to be stored. */
+    void (*before_capture)(struct link *link);
     /* Sets step->outcome to an owning entry of what the real call has just left. */
-    bool (*capture)(struct link *link, struct link_step *step);
+    enum reason (*capture)(struct link *link, struct link_step *step);
 };
 
 struct link {
@@ -107,7 +109,7 @@ bool link_serve(struct link *link, const struct call *call, const struct link_re
 int link_finish(struct link *link, int result);
 
 /* For link_adapter.capture: makes a copy of `entry` the step's outcome. `cubin` may be empty. */
-bool link_set_outcome(struct link_step *step, struct entry *entry, struct view cubin);
+enum reason link_set_outcome(struct link_step *step, struct entry *entry, struct view cubin);
 
 /* The last step if it is deferred, else NULL. */
 const struct link_step *link_deferred_step(const struct link *link);

@@ -37,6 +37,7 @@ static const struct link_adapter adapter = {.kind = "link",
                                             .link_bytes = sizeof(struct toolkit_link),
                                             .reads_past_size = true,
                                             .replay = replay,
+                                            .before_capture = toolkit_before_capture,
                                             .capture = toolkit_capture};
 
 static enum link_output promised_output(const struct link *link)

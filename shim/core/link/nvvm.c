@@ -52,6 +52,7 @@ static const struct link_adapter adapter = {.kind = "compile",
                                             .entry_kind = "nvvm",
                                             .link_bytes = sizeof(struct toolkit_link),
                                             .replay = replay,
+                                            .before_capture = toolkit_before_capture,
                                             .capture = toolkit_capture};
 
 int core_nvvmCreateProgram(const struct call *call, void **handle)

@@ -11,10 +11,10 @@ static const char *const debug_variables[] = {"CAN_FINALIZE_DEBUG", "DUMP_KNOBS_
                                               "NVJITLINK_TRACE_MESSAGES"};
 
 /* Options pass on to ptxas and LLVM, which have too many to list. One that holds any of these
- * may read or write a file, print, or measure time. */
-static const char *const side_effects[] = {"/",     "@",     "controls", "dump",  "file",
-                                           "help",  "keep",  "knob",     "optf",  "output",
-                                           "print", "stats", "time",     "trace", "-version"};
+ * may read or write a file, print, or measure time. With -show-src, PTX quotes its source files. */
+static const char *const side_effects[] = {"/",     "@",    "controls", "dump",    "file",  "help",
+                                           "keep",  "knob", "optf",     "output",  "print", "-src",
+                                           "stats", "time", "trace",    "-version"};
 
 struct toolkit_link *toolkit_new(const struct link_adapter *adapter, const struct link_api *api,
                                  const struct call *call, struct key *key)

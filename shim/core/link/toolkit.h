@@ -8,6 +8,7 @@ struct toolkit_link {
     struct link link;
     struct link_library *library; /* NULL only in a bypass. */
     unsigned wanted_outputs;      /* A bit for each that a final step captures, beside the logs. */
+    unsigned prints_before;       /* print_count ahead of the real call. */
 };
 
 /* For link_api.known_names. */
@@ -21,8 +22,9 @@ struct toolkit_link *toolkit_new(const struct link_adapter *adapter, const struc
 /* Makes these the link's options, or the link a bypass if one is unfit for the cache. */
 void toolkit_set_options(struct link *link, size_t count, const char *const *options);
 
-/* For link_adapter.capture. */
-bool toolkit_capture(struct link *link, struct link_step *step);
+/* For link_adapter. */
+void toolkit_before_capture(struct link *link);
+enum reason toolkit_capture(struct link *link, struct link_step *step);
 
 /* The getters' handlers. `link` may be NULL. */
 int toolkit_get_size(struct link *link, const struct call *call, enum link_output output,
