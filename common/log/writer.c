@@ -2,6 +2,7 @@
 
 #include "common/base/digest.h"
 #include "common/base/file.h"
+#include "common/base/text.h"
 #include "common/log/folder.h"
 #include "common/log/process.h"
 
@@ -17,11 +18,14 @@ enum {
     LOGS_PER_PRUNE = 64
 };
 
+#define LAST_LINE "{\"kind\":\"truncated\"}\n"
+
 struct log_writer {
     const struct config *config;
     pthread_mutex_t lock;
     struct buffer path;    /* Empty while there is no file. */
     struct buffer opening; /* The `process` and `driver` records, kept to replace a deleted log. */
+    struct buffer backlog; /* Lines that wait for a descriptor. */
     bool is_off;
 };
 
@@ -39,6 +43,7 @@ void log_writer_close(struct log_writer *writer)
         return;
     buffer_release(&writer->path);
     buffer_release(&writer->opening);
+    buffer_release(&writer->backlog);
     free(writer);
 }
 
@@ -61,7 +66,7 @@ static bool write_all_or_none(int fd, off_t size_before, struct view bytes)
 /* At a size limit, it ends the log with a record that says so. */
 static bool append_lines(const struct log_writer *writer, int fd, struct view lines)
 {
-    struct view last_line = view_of_string("{\"kind\":\"truncated\"}\n");
+    struct view last_line = view_of_string(LAST_LINE);
     struct stat status;
     if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
         return false;
@@ -114,18 +119,55 @@ static int open_file(struct log_writer *writer)
     return fd < 0 && (errno == ENOENT || errno == ESTALE) ? start_file(writer) : fd;
 }
 
+static void append_line(struct log_writer *writer, int fd, struct view line)
+{
+    writer->is_off = writer->is_off || !append_lines(writer, fd, line);
+    if (view_starts_with(line, view_of_string("{\"kind\":\"driver\"")))
+        buffer_add(&writer->opening, line);
+}
+
+static bool backlog_is_full(const struct log_writer *writer)
+{
+    return writer->backlog.size >= LOG_BACKLOG_MAX_BYTES || writer->backlog.failed;
+}
+
+static void append_backlog(struct log_writer *writer, int fd)
+{
+    struct view rest = buffer_view(&writer->backlog);
+    for (struct view line; text_next_field(&rest, '\n', &line) && line.size;)
+        append_line(writer, fd, view_of(line.data, line.size + 1));
+    if (backlog_is_full(writer)) {
+        append_line(writer, fd, view_of_string(LAST_LINE));
+        writer->is_off = true;
+    }
+    buffer_release(&writer->backlog);
+}
+
+/* `line` is empty when only the backlog is to be written. */
 static void append_locked(struct log_writer *writer, struct view line)
 {
     int fd = open_file(writer);
     if (fd < 0) {
         /* A host that is out of descriptors may have some again later. */
         writer->is_off = errno != EMFILE && errno != ENFILE;
+        if (!writer->is_off && !backlog_is_full(writer))
+            buffer_add(&writer->backlog, line);
         return;
     }
-    writer->is_off = !append_lines(writer, fd, line);
+    append_backlog(writer, fd);
+    if (line.size)
+        append_line(writer, fd, line);
     file_close(fd);
-    if (view_starts_with(line, view_of_string("{\"kind\":\"driver\"")))
-        buffer_add(&writer->opening, line);
+}
+
+void log_writer_flush(struct log_writer *writer)
+{
+    /* A signal handler may call exit on the very thread that holds the lock. */
+    if (pthread_mutex_trylock(&writer->lock) != 0)
+        return;
+    if (writer->backlog.size && !writer->is_off)
+        append_locked(writer, view_of_string(""));
+    pthread_mutex_unlock(&writer->lock);
 }
 
 void log_writer_append(struct log_writer *writer, struct record *record)

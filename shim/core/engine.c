@@ -50,10 +50,12 @@ static void start(void)
         engine.tiers && engine.log && pthread_atfork(engine_lock, engine_unlock, begin_child) == 0;
 }
 
-__attribute__((destructor)) static void flush_counts(void)
+__attribute__((destructor)) static void flush(void)
 {
-    if (is_on)
-        store_flush(engine.store);
+    if (!is_on)
+        return;
+    store_flush(engine.store);
+    log_writer_flush(engine.log);
 }
 
 __attribute__((visibility("default"))) const struct core_api *

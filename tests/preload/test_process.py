@@ -182,6 +182,12 @@ def test_file_size_limit_raises_no_signal(host, workload, limit_bytes):
     assert all(path.stat().st_size <= limit_bytes for path in files_under(run.logs))
 
 
+def test_load_without_a_free_descriptor_is_logged_at_exit(host, images):
+    starved = f"image {images.cubin(80)} limit_descriptors 0 load {MODULE} limit_descriptors 64"
+    run = host.run(f"{use(images.cubin())} {starved}", env={"FAKE_CUDA_TRACE": None})
+    assert outcomes(run) == [SASS, NO_BINARY]
+
+
 @pytest.fixture
 def unwritable(box):
     """A folder that not even root can make."""

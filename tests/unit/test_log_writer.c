@@ -145,14 +145,30 @@ START_TEST(file_size_limit_raises_no_signal)
 }
 END_TEST
 
-START_TEST(log_survives_a_shortage_of_descriptors)
+START_TEST(records_wait_out_a_shortage_of_descriptors)
 {
     open_writer();
     rlim_t previous = set_limit(RLIMIT_NOFILE, 0);
-    append("lost");
+    append("driver");
+    append("load");
+    set_limit(RLIMIT_NOFILE, previous);
+    append("lookup");
+    ck_assert(read_logs() == 1 && count_lines("") == 4);
+    ck_assert(strstr(buffer_string(&logs),
+                     "{\"kind\":\"driver\"}\n{\"kind\":\"load\"}\n{\"kind\":\"lookup\"}\n"));
+}
+END_TEST
+
+START_TEST(long_shortage_of_descriptors_truncates_the_log)
+{
+    open_writer();
+    rlim_t previous = set_limit(RLIMIT_NOFILE, 0);
+    for (size_t i = 0; i < LOG_BACKLOG_MAX_BYTES / 10; i++)
+        append("load");
     set_limit(RLIMIT_NOFILE, previous);
     append("load");
-    ck_assert(read_logs() == 1 && count_lines("\"load\"") == 1);
+    append("load");
+    expect_truncated(2 * LOG_BACKLOG_MAX_BYTES, LOG_BACKLOG_MAX_BYTES);
 }
 END_TEST
 
@@ -209,7 +225,8 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, forked_child_starts_its_own_file);
     tcase_add_test(tests, deleted_log_starts_again_with_its_opening);
     tcase_add_test(tests, file_size_limit_raises_no_signal);
-    tcase_add_test(tests, log_survives_a_shortage_of_descriptors);
+    tcase_add_test(tests, records_wait_out_a_shortage_of_descriptors);
+    tcase_add_test(tests, long_shortage_of_descriptors_truncates_the_log);
     tcase_add_loop_test(tests, only_a_log_in_the_default_folder_is_capped, 0, 2);
     tcase_add_test(tests, writers_prune_the_default_folder);
     tcase_add_loop_test(tests, pruning_takes_our_oldest_files_only, 0, 3);

@@ -199,12 +199,22 @@ COMMAND(await)
         usleep(2000);
 }
 
-COMMAND(limit_file_size)
+static void set_limit(unsigned resource, const char *value)
 {
     struct rlimit limit;
-    getrlimit(RLIMIT_FSIZE, &limit);
-    limit.rlim_cur = number(arguments[0]);
-    setrlimit(RLIMIT_FSIZE, &limit);
+    getrlimit(resource, &limit);
+    limit.rlim_cur = number(value);
+    setrlimit(resource, &limit);
+}
+
+COMMAND(limit_file_size)
+{
+    set_limit(RLIMIT_FSIZE, arguments[0]);
+}
+
+COMMAND(limit_descriptors)
+{
+    set_limit(RLIMIT_NOFILE, arguments[0]);
 }
 
 COMMAND(round_down)
@@ -245,6 +255,7 @@ const struct command process_commands[] = {
     {"touch", 1, false, touch},           /* Opens no descriptor. */
     {"await", 1, false, await},           /* Until the file exists. */
     {"limit_file_size", 1, false, limit_file_size},
+    {"limit_descriptors", 1, false, limit_descriptors},
     {"round_down", 0, false, round_down},
     {"locale", 1, false, use_locale}, /* For numbers. */
     {"chdir", 1, false, change_folder},
