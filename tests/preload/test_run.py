@@ -2,6 +2,7 @@
 
 import os
 import pty
+import select
 import shutil
 import signal
 import subprocess
@@ -100,6 +101,19 @@ def test_killing_jitlens_kills_the_program(box):
     with start(box, "sh", "-c", f"echo; exec sleep {2 * TIMEOUT_S}") as process:
         process.kill()
         assert process.communicate(timeout=TIMEOUT_S)[0] == b""
+
+
+def test_pipes_end_when_the_program_closes_them(box):
+    reader, writer = os.pipe()
+    script = f"import os; os.close(1); os.close({writer}); os.read(0, 1)"
+    command = [TOOL, "run", "-q", sys.executable, "-c", script]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "pass_fds": [writer]}
+    with subprocess.Popen(command, env=box.environment(preload=False), **pipes) as process:
+        os.close(writer)
+        for end in reader, process.stdout:
+            assert select.select([end], [], [], TIMEOUT_S)[0]
+    os.close(reader)
+    assert process.returncode == 0
 
 
 def test_signal_state_is_inherited(box):

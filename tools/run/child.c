@@ -1,8 +1,10 @@
 #include "tools/run/child.h"
 
 #include "common/base/file.h"
+#include "common/base/text.h"
 #include "tools/commands.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -68,6 +70,21 @@ static int start(char **argv, const struct inheritance *inheritance, pid_t *chil
     return error;
 }
 
+/* So that a pipe ends when the program closes it. Only stderr is needed, for the summary. */
+static void close_inherited(void)
+{
+    DIR *listing = opendir("/proc/self/fd");
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        uint64_t fd;
+        if (text_parse_u64(view_of_string(entry->d_name), &fd) && fd != STDERR_FILENO &&
+            (int)fd != dirfd(listing))
+            close((int)fd);
+    }
+    closedir(listing);
+}
+
 /* A terminal signals its whole foreground group, so the program has Ctrl-C already. Only a hang-up
  * goes to the session's leader alone. */
 static bool is_for_program(const siginfo_t *info, pid_t child)
@@ -93,6 +110,8 @@ struct child_end child_run(char **argv)
         return (struct child_end){.exit_code =
                                       error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE};
     }
+
+    close_inherited();
 
     /* As a container's first process we also inherit orphans, and so wait for any child. */
     int status = 0;
