@@ -328,6 +328,16 @@ def test_damage_is_located_and_the_rest_is_reported(box, images):
     assert places == [("cut.whl", 44), ("cut.fatbin", len(whole))]
 
 
+def test_a_wheel_cut_within_its_last_record_is_damaged(box, images):
+    with zipfile.ZipFile(box.root / "p.whl", "w") as wheel:
+        wheel.write(images.cubin(80), "k.cubin")
+    names = [f"{lost}.whl" for lost in range(1, 23)]
+    for lost, name in enumerate(names, 1):
+        (box.root / name).write_bytes((box.root / "p.whl").read_bytes()[:-lost])
+    problems = inspect(box, "--arch=90", *names, status=2)["problems"]
+    assert [problem["path"] for problem in problems] == names
+
+
 def test_random_damage_still_gives_json(box, images):
     generator = random.Random(4)
     (box.root / "bad").mkdir()

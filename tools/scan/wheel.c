@@ -66,10 +66,17 @@ static long stream_seek(void *opaque, void *stream, ZPOS64_T offset, int whence)
     return 0;
 }
 
-static int stream_succeed(void *opaque, void *stream)
+static int stream_close(void *opaque, void *stream)
 {
     (void)opaque, (void)stream;
     return 0;
+}
+
+/* Asked after a short read. Without an error, minizip takes the missing bytes for zeros. */
+static int stream_error(void *opaque, void *stream)
+{
+    (void)opaque, (void)stream;
+    return 1;
 }
 
 static bool member_fails(struct wheel *wheel, const char *cause)
@@ -190,8 +197,8 @@ void wheel_scan(struct scanner *scanner, const char *path, struct view bytes)
                                   .zread_file = stream_read,
                                   .ztell64_file = stream_tell,
                                   .zseek64_file = stream_seek,
-                                  .zclose_file = stream_succeed,
-                                  .zerror_file = stream_succeed,
+                                  .zclose_file = stream_close,
+                                  .zerror_file = stream_error,
                                   .opaque = wheel};
     wheel->zip = unzOpen2_64(path, &stream);
     if (wheel->zip) {
