@@ -126,6 +126,7 @@ static void compare_members(struct miss_difference *difference, enum miss_cause 
     }
 }
 
+/* The names of sources play no part: see note_renamed_sources. */
 static bool same_sequence(enum miss_cause kind, struct view before, struct view now)
 {
     struct cursor old_parts = {.rest = before};
@@ -134,7 +135,7 @@ static bool same_sequence(enum miss_cause kind, struct view before, struct view 
     struct miss_part new;
     while (next_of_kind(&old_parts, kind, &old))
         if (!next_of_kind(&new_parts, kind, &new) || !view_equal(old.digest, new.digest) ||
-            !view_equal(old.label, new.label))
+            (kind != MISS_SOURCE && !view_equal(old.label, new.label)))
             return false;
     return !next_of_kind(&new_parts, kind, &new);
 }
@@ -173,6 +174,24 @@ static void note_changed_source(struct miss_difference *difference, struct view 
     note_change(difference, &source, MISS_CHANGED);
 }
 
+/* For two requests with the same sources. */
+static void note_renamed_sources(struct miss_difference *difference, struct view before,
+                                 struct view now)
+{
+    struct cursor old_parts = {.rest = before};
+    struct cursor new_parts = {.rest = now};
+    struct miss_part old;
+    struct miss_part new;
+    while (next_of_kind(&old_parts, MISS_SOURCE, &old) &&
+           next_of_kind(&new_parts, MISS_SOURCE, &new)) {
+        if (view_equal(old.label, new.label) || !count(difference, MISS_NAME))
+            continue;
+        add_label(&difference->detail, old.label, "none");
+        buffer_add_string(&difference->detail, " -> ");
+        add_label(&difference->detail, new.label, "none");
+    }
+}
+
 struct miss_difference miss_parts_compare(struct view before, const struct miss_request *request)
 {
     struct miss_difference difference = {0};
@@ -187,5 +206,7 @@ struct miss_difference miss_parts_compare(struct view before, const struct miss_
         else
             compare_list(&difference, kind, before, now);
     }
+    if (same_sequence(MISS_SOURCE, before, now))
+        note_renamed_sources(&difference, before, now);
     return difference;
 }

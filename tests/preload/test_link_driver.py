@@ -114,6 +114,16 @@ def test_miss_names_the_input_or_the_compiler(linker, images, caller):
     assert upgrade["detail"].startswith("libnvidia-ptxjitcompiler.so.")
 
 
+def test_miss_names_the_gpu_or_the_option_of_an_input(linker, images):
+    def miss(options=(), **env):
+        script = [["create"], ["add", "ptx", images.ptx(), options], *END]
+        return linker.run(script, env=env).events("link")[0]["miss"]
+
+    miss()
+    assert miss([[MAX_REGISTERS, 40]]) == {"cause": "option", "detail": "MAX_REGISTERS=40 added"}
+    assert miss(FAKE_CUDA_DEVICES=80) == {"cause": "target", "detail": "sm_90 -> sm_80"}
+
+
 def test_file_that_is_gone_by_the_replay(linker, box, images, caller):
     start = [["create"], ["file", "ptx", "caller.ptx"], ["remove", "caller.ptx"]]
     runs = []

@@ -132,7 +132,22 @@ def test_output_that_was_not_stored_gets_the_real_answer(linker, box, major):
     link += [["get", "Ptx"], ["get", "Cubin"]]
     if "nvJitLinkGetLinkedLTOIR" in exported_names(compiler_library("nvJitLink", major)):
         link.append(["get", "LTOIR"])
-    linker.check(link, ["hit", "miss"], "hit")
+    miss = linker.check(link, ["hit", "miss"]).events("link")[1]["miss"]
+    assert miss == {"cause": "other", "detail": "the program asked for what was not stored"}
+    linker.check(link, "hit")
+
+
+@pytest.mark.parametrize("first", ["a.ptx", None])
+def test_miss_tells_a_new_name_or_target_from_a_new_source(linker, images, first):
+    def miss(name, create=CREATE):
+        return linker.run([create, ["add", "ptx", images.ptx(), name], *END]).events()[0]["miss"]
+
+    miss(first)
+    assert miss("b.ptx") == {"cause": "name", "detail": f"{first or 'none'} -> b.ptx"}
+    assert miss("b.ptx", ["create", "-arch=sm_80"]) == {
+        "cause": "target",
+        "detail": "sm_90 -> sm_80",
+    }
 
 
 def test_bad_input_fails_at_its_own_call(linker, box, images, caller):

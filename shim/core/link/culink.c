@@ -4,14 +4,16 @@
  * logs as they stood before it, and its outcome those after it. What a buffer held before the link
  * is in neither, since programs pass uninitialised ones. */
 #include "common/base/array.h"
+#include "common/image/image.h"
 #include "shim/core/gpu.h"
 #include "shim/core/link/culink_options.h"
-#include "shim/core/link/link.h"
+#include "shim/core/link/link_log.h"
 
 struct culink {
     struct link link;
     const struct gpu *gpu;
     CUcontext context;
+    unsigned sm; /* Of the context's device. */
     struct culink_outputs outputs;
     uint32_t time_before; /* The wall time's bits, ahead of the real call. */
     struct view cubin;    /* Of the real Complete. */
@@ -123,6 +125,18 @@ static enum reason capture(struct link *link, struct link_step *step)
     return reason;
 }
 
+static void add_miss_parts(const struct link *link, struct miss_request *request)
+{
+    struct arch arch = {.sm = ((const struct culink *)link)->sm};
+    miss_add_text(request, MISS_TARGET, image_arch_text(CODE_SASS, arch).text);
+    struct buffer words = {0};
+    for (size_t i = 0; i < link->step_count; i++)
+        culink_options_spell(packed_options(&link->steps[i].request), &words);
+    if (!words.failed)
+        link_log_add_options(request, buffer_view(&words));
+    buffer_release(&words);
+}
+
 static const struct link_adapter adapter = {.kind = "link",
                                             .entry_kind = "link",
                                             .link_bytes = sizeof(struct culink),
@@ -131,7 +145,8 @@ static const struct link_adapter adapter = {.kind = "link",
                                             .before_replay = before_replay,
                                             .after_replay = after_replay,
                                             .before_capture = before_capture,
-                                            .capture = capture};
+                                            .capture = capture,
+                                            .add_miss_parts = add_miss_parts};
 
 static enum reason key_driver(struct culink *self, struct key *key)
 {
@@ -149,11 +164,12 @@ static enum reason key_driver(struct culink *self, struct key *key)
         return REASON_COMPILER_UNAVAILABLE;
 
     self->context = current_context(self);
+    self->sm = gpu->device_sms[device];
     self->link.version = compiler->name;
     self->link.identity = compiler->id.text;
     key_add_string(key, "driver", gpu->driver.id.text);
     key_add_string(key, "compiler", compiler->id.text);
-    key_add_number(key, "sm", gpu->device_sms[device]);
+    key_add_number(key, "sm", self->sm);
     key_add_number(key, "force_jit", gpu->switches.force_jit);
     key_add_number(key, "cache_disabled", gpu->switches.cache_disabled);
     return REASON_NONE;

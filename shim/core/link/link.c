@@ -362,6 +362,8 @@ int link_catch_up(struct link *link, const struct call *call)
         return 0;
     bool was_served = link->event.is_finished;
     enter(link, call);
+    if (was_served)
+        miss_set(&link->event, MISS_OTHER, "the program asked for what was not stored");
     announce(link);
     int result = replay(link, link->step_count);
     if (result || was_served)

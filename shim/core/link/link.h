@@ -58,6 +58,8 @@ struct link_adapter {
     void (*before_capture)(struct link *link);
     /* Sets step->outcome to an owning entry of what the real call has just left. */
     enum reason (*capture)(struct link *link, struct link_step *step);
+    /* Optional: adds what the key holds beside the link's options and inputs. */
+    void (*add_miss_parts)(const struct link *link, struct miss_request *request);
 };
 
 struct link {

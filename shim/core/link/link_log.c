@@ -45,6 +45,17 @@ void link_log(struct link *link)
     log_writer_append(engine.log, &record);
 }
 
+void link_log_add_options(struct miss_request *request, struct view options)
+{
+    static const char target[] = "-arch=";
+    for (struct view option; text_next_field(&options, '\0', &option);) {
+        if (view_starts_with(option, view_of_string(target)))
+            miss_add_text(request, MISS_TARGET, (const char *)option.data + strlen(target));
+        else
+            miss_add_text(request, MISS_OPTION, (const char *)option.data);
+    }
+}
+
 void link_log_explain(struct link *link)
 {
     if (!event_missed(&link->event))
@@ -52,11 +63,9 @@ void link_log_explain(struct link *link)
     struct miss_request request = {.kind = link->adapter->entry_kind, .name_is_outside_key = true};
     miss_add_compiler(&request, link->version ? link->version : link->compiler, link->identity);
     miss_add_text(&request, MISS_NAME, link->steps->request.name);
-    struct view rest = buffer_view(&link->options);
-    for (struct view option; text_next_field(&rest, '\0', &option);) {
-        bool is_target = view_starts_with(option, view_of_string("-arch="));
-        miss_add_text(&request, is_target ? MISS_TARGET : MISS_OPTION, (const char *)option.data);
-    }
+    link_log_add_options(&request, buffer_view(&link->options));
+    if (link->adapter->add_miss_parts)
+        link->adapter->add_miss_parts(link, &request);
     for (size_t i = 0; i < link->step_count; i++) {
         const struct link_step *step = &link->steps[i];
         if (step->size_bytes)
