@@ -279,3 +279,16 @@ void tensormap_check(const struct tensormap_request *request, struct tensormap_b
     require(check, (uintptr_t)request->map % TENSORMAP_ALIGNMENT == 0,
             pointer("tensorMap", request->map), "must be 64-byte aligned");
 }
+
+const struct tensormap_state_error *tensormap_state_error_of(uint64_t result)
+{
+    static const struct tensormap_state_error errors[] = {
+        {3, "the driver is not initialised", "Call cuInit, or cudaSetDevice, first."},
+        {4, "the driver is shutting down", "Make the call before the process starts to exit."},
+        {201, "the calling thread has no valid context",
+         "Call cudaSetDevice or cuCtxSetCurrent on that thread first."}};
+    for (size_t i = 0; i < ARRAY_COUNT(errors); i++)
+        if (errors[i].result == result)
+            return &errors[i];
+    return NULL;
+}

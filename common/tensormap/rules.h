@@ -45,6 +45,15 @@ struct tensormap_breaches {
 /* Finds the first rules that are broken. Reads no array that is NULL, nor any under a bad rank. */
 void tensormap_check(const struct tensormap_request *request, struct tensormap_breaches *found);
 
+/* An error that cuda.h lists for these calls, and that no argument causes. */
+struct tensormap_state_error {
+    uint64_t result;
+    const char *cause, *remedy;
+};
+
+/* NULL for any other result. */
+const struct tensormap_state_error *tensormap_state_error_of(uint64_t result);
+
 /* The largest power of two that divides `address`; 0 for 0. */
 static inline uint64_t tensormap_alignment_of(uint64_t address)
 {

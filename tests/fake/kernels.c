@@ -51,6 +51,8 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap *map, CUtensorMapDataType type, cuui
                                 CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
                                 CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill)
 {
+    if (!device_has_context())
+        return CUDA_ERROR_INVALID_CONTEXT;
     if (rank != 2 || (uintptr_t)address % 16 || strides[0] % 16 || box[0] > 256 || box[1] > 256)
         return CUDA_ERROR_INVALID_VALUE;
     uint64_t words[sizeof(*map) / 8] = {(uintptr_t)address, type,    sizes[0],  sizes[1],

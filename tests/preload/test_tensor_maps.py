@@ -7,9 +7,11 @@ ROUTES = ["linked", "dlsym", "proc"]
 CHECK = {"JITLENS_CHECK": " TensorMap "}
 
 
-def run_host(box, route="linked", map_offset=0, data_offset=0, box_rows=16, env=None):
+def run_host(
+    box, route="linked", map_offset=0, data_offset=0, box_rows=16, *, habit="plain", env=None
+):
     """Also requires that the program gets the answers that it gets without jitlens."""
-    argv = [HOSTS / "tensormap_host", route, map_offset, data_offset, box_rows]
+    argv = [HOSTS / "tensormap_host", route, map_offset, data_offset, box_rows, habit]
     run = box.run(*argv, env=env)
     plain = box.run(*argv, preload=False)
     assert run.stdout.splitlines()[:2] == plain.stdout.splitlines()[:2]
@@ -57,6 +59,28 @@ def test_an_aligned_map_gets_no_warning(box, route):
     run = run_host(box, route, map_offset=64, data_offset=16, env=CHECK)
     assert run.stdout.startswith("encode=0 copy=0 launch=0 sync=0\n")
     assert (run.stderr, run.records("tensormap")) == ("", [])
+
+
+def test_a_missing_context_is_not_blamed_on_the_arguments(box):
+    run = run_host(box, data_offset=8, habit="no_context")
+    assert run.stdout.startswith("encode=201\n")
+    assert run.stderr.endswith("error 201: the calling thread has no valid context\n")
+    finding = findings(box)["tensormap_encode"]
+    assert finding["title"].endswith("error 201: the calling thread has no valid context")
+    assert "cudaSetDevice" in finding["remedy"][0]
+
+
+def test_a_map_that_its_library_patched_is_still_known(box):
+    run_host(box, map_offset=16, habit="patch", env=CHECK)
+    assert "tensormap_misaligned" in findings(box)
+
+
+def test_launches_that_were_not_seen_are_not_called_innocent(box):
+    run = run_host(box, map_offset=16, habit="early_launch", env=CHECK)
+    assert "No launch could be examined" in run.stderr
+    finding = findings(box)["misaligned_address"]
+    assert finding["evidence"][0].startswith("No launch could be examined")
+    assert "64 bytes" in finding["remedy"][0]
 
 
 @pytest.mark.parametrize("route", ["dlsym", "proc"])

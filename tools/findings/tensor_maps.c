@@ -1,5 +1,6 @@
 /* Problems with tensor maps, which the driver reports without a cause. */
 #include "common/base/array.h"
+#include "common/tensormap/rules.h"
 #include "tools/findings/source.h"
 #include "tools/report/json_line.h"
 
@@ -34,10 +35,17 @@ static void describe_encode(struct draft *draft, const cJSON *record, const char
     draft->id = "tensormap_encode";
     buffer_printf(&draft->title, "%s: %s failed with error %" PRIu64, library,
                   text_in(record, "api"), number_in(record, "result"));
+    const struct tensormap_state_error *state =
+        tensormap_state_error_of(number_in(record, "result"));
+    if (state) {
+        buffer_printf(&draft->title, ": %s", state->cause);
+        DRAFT_LINE(&draft->evidence, "This error does not come from the arguments");
+        DRAFT_LINE(&draft->remedy, "%s", state->remedy);
+        return;
+    }
     if (!first) {
         DRAFT_LINE(&draft->evidence, "Its arguments break no rule that cuda.h documents");
-        DRAFT_LINE(&draft->remedy, "Check that a context is current; CUDA_LOG_FILE=stderr may "
-                                   "show the driver's own reason.");
+        DRAFT_LINE(&draft->remedy, "CUDA_LOG_FILE=stderr may show the driver's own reason.");
         return;
     }
     buffer_printf(&draft->title, ": %s %s", text_in(first, "argument"), text_in(first, "rule"));
@@ -84,6 +92,13 @@ static void describe_fault(struct draft *draft, const cJSON *record, const char 
     draft->id = "misaligned_address";
     buffer_printf(&draft->title, "%s: error 716 (misaligned address) where tensor maps are in use",
                   library);
+    if (!number_in(record, "launches")) {
+        DRAFT_LINE(
+            &draft->evidence,
+            "No launch could be examined: that takes CUDA 12.4, and a launch outside a graph");
+        advise_alignment(draft);
+        return;
+    }
     if (!suspect) {
         DRAFT_LINE(&draft->evidence,
                    "No pointer argument of the last %" PRIu64 " launches is "
@@ -103,6 +118,8 @@ static void describe_fault(struct draft *draft, const cJSON *record, const char 
         DRAFT_LINE(&draft->evidence, " of %s is %s, only %" PRIu64 "-byte aligned",
                    name ? name : "?", text_in(suspect, "address"), number_in(suspect, "alignment"));
     }
+    if (suspect)
+        DRAFT_LINE(&draft->evidence, "The log lists more suspects");
     advise_alignment(draft);
 }
 

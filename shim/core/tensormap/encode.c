@@ -29,17 +29,23 @@ static bool is_new_failure(const struct call *call, CUresult result,
 
 static void explain(const struct call *call, CUresult result, struct tensormap_request *request)
 {
-    struct tensormap_breaches broken;
-    request->device_sm = current_sm(call);
-    tensormap_check(request, &broken);
+    const struct tensormap_state_error *state = tensormap_state_error_of(result);
+    struct tensormap_breaches broken = {0};
+    if (!state) {
+        request->device_sm = current_sm(call);
+        tensormap_check(request, &broken);
+    }
     if (!is_new_failure(call, result, &broken))
         return;
 
     struct record record;
     struct buffer line = {0};
     problem_begin(&record, "encode_failed", call, result);
-    buffer_printf(&line, "%s failed with error %u%s", call->name, result,
-                  broken.count ? "" : ", though its arguments break no documented rule");
+    buffer_printf(&line, "%s failed with error %u", call->name, result);
+    if (state)
+        buffer_printf(&line, ": %s", state->cause);
+    else if (!broken.count)
+        buffer_add_string(&line, ", though its arguments break no documented rule");
     record_begin_array(&record, "broken");
     for (size_t i = 0; i < broken.count; i++) {
         const struct tensormap_breach *breach = &broken.items[i];

@@ -157,6 +157,7 @@ void launches_tell_suspects(const struct call *call)
     problem_begin(&record, name, call, CUDA_ERROR_MISALIGNED_ADDRESS);
     engine_lock();
     size_t count = list_suspects(&history, &record, &suspects);
+    bool saw_launches = history.count != 0;
     engine_unlock();
 
     struct buffer line = {0};
@@ -166,8 +167,10 @@ void launches_tell_suspects(const struct call *call)
     if (count)
         buffer_printf(&line, "Suspects (%zu):%s if one holds a tensor map, align it to 64 bytes",
                       count, buffer_string(&suspects));
-    else
+    else if (saw_launches)
         buffer_add_string(&line, "No pointer argument of a recent launch is suspect");
+    else
+        buffer_add_string(&line, "No launch could be examined");
     buffer_release(&suspects);
     problem_tell(&record, &line);
 }

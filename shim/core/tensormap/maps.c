@@ -19,10 +19,24 @@ static struct {
 static atomic_size_t added_count;
 static _Atomic uint16_t sketch_counts[1 << SKETCH_BITS];
 
+/* CUTLASS and Triton clear bit 85 of a small tensor's map after the driver has made it. */
+static void read_words(const uint8_t *map, uint64_t *words, size_t size)
+{
+    memcpy(words, map, size);
+    words[1] &= ~(UINT64_C(1) << (85 - 64));
+}
+
+static struct digest digest_of_map(const uint8_t *map)
+{
+    uint64_t words[TENSORMAP_BYTES / 8];
+    read_words(map, words, sizeof(words));
+    return digest_of(view_of(words, sizeof(words)));
+}
+
 static uint16_t sketch_of(const uint8_t *map)
 {
     uint64_t words[TENSORMAP_BYTES / 16];
-    memcpy(words, map, sizeof(words));
+    read_words(map, words, sizeof(words));
     uint64_t mixed = 0;
     for (size_t i = 0; i < sizeof(words) / sizeof(*words); i++)
         mixed += words[i] * (UINT64_C(0x9e3779b97f4a7c15) * (2 * i + 1));
@@ -33,7 +47,7 @@ static bool is_kept(const uint8_t *map)
 {
     if (!sketch_counts[sketch_of(map)])
         return false;
-    struct digest digest = digest_of(view_of(map, TENSORMAP_BYTES));
+    struct digest digest = digest_of_map(map);
     bool found = false;
     engine_lock();
     size_t added = added_count;
@@ -47,7 +61,7 @@ void maps_remember(const void *map)
 {
     if (is_kept(map))
         return;
-    struct digest digest = digest_of(view_of(map, TENSORMAP_BYTES));
+    struct digest digest = digest_of_map(map);
     engine_lock();
     size_t slot = added_count % KEPT_MAPS;
     if (added_count++ >= KEPT_MAPS)
@@ -66,15 +80,15 @@ bool maps_exist(void)
 size_t maps_find(struct view bytes, size_t start)
 {
     /* Runs of one value, such as zeros, are looked up once. */
-    const uint8_t *rejected = NULL;
+    size_t rejected = SIZE_MAX;
     for (size_t offset = start; offset + TENSORMAP_BYTES <= bytes.size; offset += 8) {
         const uint8_t *map = bytes.data + offset;
         if (!sketch_counts[sketch_of(map)] ||
-            (rejected && memcmp(rejected, map, TENSORMAP_BYTES) == 0))
+            (rejected != SIZE_MAX && memcmp(bytes.data + rejected, map, TENSORMAP_BYTES) == 0))
             continue;
         if (is_kept(map))
             return offset;
-        rejected = map;
+        rejected = offset;
     }
     return bytes.size;
 }

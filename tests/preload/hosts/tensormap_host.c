@@ -1,8 +1,13 @@
-/* Usage: tensormap_host linked|dlsym|proc MAP_OFFSET DATA_OFFSET BOX_ROWS
+/* Usage: tensormap_host linked|dlsym|proc MAP_OFFSET DATA_OFFSET BOX_ROWS HABIT
  * Encodes a tensor map, copies it into a workspace and uses it. Prints the driver's answers, and
- * the files in which two of its functions seem to lie. */
+ * the files in which two of its functions seem to lie. HABIT is one of:
+ *   plain
+ *   no_context    makes no context current
+ *   patch         changes bit 85 of the map, as CUTLASS and Triton do
+ *   early_launch  launches ahead of the first map, where jitlens does not look */
 #include <cuda.h>
 #include <dlfcn.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,19 +34,33 @@ static const char *file_of(const void *function)
     return dladdr(function, &info) ? strrchr(info.dli_fname, '/') + 1 : "none";
 }
 
+static CUresult launch(CUdeviceptr workspace, CUdeviceptr data)
+{
+    static char kernel[] = "_Z4gemmPKvPi";
+    void *arguments[] = {&workspace, &data};
+    return CALL(cuLaunchKernel, (CUfunction)kernel, 1, 1, 1, 1, 1, 1, 0, NULL, arguments, NULL);
+}
+
 int main(int argc, char **argv)
 {
-    if (argc != 5)
+    if (argc != 6)
         return 2;
     route = argv[1];
     void *volatile real_launch = (void *)cuLaunchKernel;
     CUdeviceptr workspace = 0;
     CUdeviceptr data = 0;
+    const char *habit = argv[5];
+    CUcontext context = NULL;
     cuInit(0);
+    cuDevicePrimaryCtxRetain(&context, 0);
+    cuCtxSetCurrent(strcmp(habit, "no_context") == 0 ? NULL : context);
     cuMemAlloc(&workspace, 1024);
     cuMemAlloc(&data, 4096);
     workspace += strtoul(argv[2], NULL, 10);
     data += strtoul(argv[3], NULL, 10);
+    bool is_early = strcmp(habit, "early_launch") == 0;
+    if (is_early)
+        launch(workspace, data);
 
     CUtensorMap map;
     const cuuint64_t sizes[] = {16, 16};
@@ -54,11 +73,11 @@ int main(int argc, char **argv)
                            sizes, strides, box, steps, 0, 0, 0, 0);
     printf("encode=%u", result);
     if (result == CUDA_SUCCESS) {
-        static char kernel[] = "_Z4gemmPKvPi";
-        void *arguments[] = {&workspace, &data};
+        if (strcmp(habit, "patch") == 0)
+            ((unsigned char *)&map)[85 / 8] ^= 1U << 85 % 8;
         printf(" copy=%u", CALL(cuMemcpyHtoD, workspace, &map, sizeof(map)));
-        printf(" launch=%u", CALL(cuLaunchKernel, (CUfunction)kernel, 1, 1, 1, 1, 1, 1, 0, NULL,
-                                  arguments, NULL));
+        if (!is_early)
+            printf(" launch=%u", launch(workspace, data));
         printf(" sync=%u", CALL(cuCtxSynchronize, ));
     }
     printf("\n%s %s\n", file_of((void *)cuModuleLoadData),
