@@ -225,6 +225,14 @@ def test_code_in_other_formats_is_found(box, images):
     }
 
 
+def test_a_thin_archive_leads_to_objects_and_archives(box, images):
+    embed(box, "old.o", images.fatbin(sass=[80]), "-c")
+    embed(box, "new.o", images.fatbin(sass=[90]), "-c")
+    build(box, ["ar", "rc", "old.a", "old.o"], ["ar", "rcT", "thin.a", "old.a", "new.o"])
+    result = inspect(box, "--arch=90", "thin.a")
+    assert verdicts(result) == {"old.a": ["no_binary"], "new.o": ["sass"], "thin.a": []}
+
+
 def test_code_that_cannot_be_read_is_a_problem(box, images):
     folder = box.root / "env"
     folder.mkdir()

@@ -12,12 +12,13 @@ static struct view text_before(struct view text, char end)
     return field;
 }
 
-/* "name/", or "/123" for a place in the table of long names. */
+/* "name/", or "/123" for a place in the table of long names. In a thin archive, "/123:456" names
+ * another archive and a member's offset in it. */
 static struct view member_name(struct view field, struct view long_names)
 {
     uint64_t place;
     if (field.size > 1 && field.data[0] == '/' &&
-        text_parse_u64(view_of(field.data + 1, field.size - 1), &place) &&
+        text_parse_u64(text_before(view_of(field.data + 1, field.size - 1), ':'), &place) &&
         place < long_names.size) {
         size_t left = long_names.size - place;
         field = view_of(long_names.data + place, left < PATH_MAX ? left : PATH_MAX);
