@@ -165,6 +165,14 @@ static char *traced_getenv(const char *name)
     return value;
 }
 
+static char *traced_getcwd(char *buffer, size_t size)
+{
+    char *folder = getcwd(buffer, size);
+    if (thread.trace && folder)
+        trace_note_working_folder(thread.trace, folder);
+    return folder;
+}
+
 struct worker {
     void *(*run)(void *argument);
     void *argument;
@@ -244,6 +252,7 @@ static const struct import {
                {"fopen64", (void *)traced_fopen, NULL},
                {"fclose", (void *)traced_fclose, NULL},
                {"getenv", (void *)traced_getenv, NULL},
+               {"getcwd", (void *)traced_getcwd, NULL},
                {"pthread_create", (void *)traced_pthread_create, NULL},
                READING_CALLS(AS_IMPORT) WRITING_CALLS(AS_IMPORT)};
 

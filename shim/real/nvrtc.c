@@ -44,6 +44,7 @@ static bool bind(struct nvrtc_library *library, const void *function)
     snprintf(library->name, sizeof(library->name), "nvrtc %d.%d", major, minor);
     snprintf(library->builtins_name, sizeof(library->builtins_name), "libnvrtc-builtins%s.so.%d.%d",
              strstr(basename(library->object.name), ".alt.") ? ".alt" : "", major, minor);
+    library->resolves_paths = major > 13 || (major == 13 && minor >= 1);
     return true;
 }
 

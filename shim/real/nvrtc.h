@@ -21,6 +21,7 @@ struct nvrtc_library {
     void *handle;
     char name[32]; /* Such as "nvrtc 13.0". */
     char builtins_name[64];
+    bool resolves_paths; /* It puts the working folder before each relative path that it tries. */
     const struct nvrtc_identity *_Atomic identity;
     _Atomic bool holds_builtins;
 

@@ -1,13 +1,28 @@
 """Plays NVRTC calls through hosts/nvrtc_calls.py, with and without jitlens."""
 
 import json
+import os
 import sys
+from pathlib import Path
 
-from compilers import compiler_library
+import pytest
+from compilers import MAJORS, compiler_library
 from harness import SOURCE, toolkit_library
 
 KERNEL = 'extern "C" __global__ void fill(int *out) { *out = 3; }\n'
 HIT, MISS = "hit", "miss"
+# From 13.1 on, NVRTC seeks its files in another way.
+VERSIONS = (*MAJORS, "newer")
+
+
+def nvrtc_library(version):
+    """One of VERSIONS. $JITLENS_TEST_NVRTC names a library to take the place of the newer one."""
+    if version in MAJORS:
+        return compiler_library("nvrtc", version)
+    path = Path(os.environ.get("JITLENS_TEST_NVRTC", SOURCE / ".deps/newer/lib/libnvrtc.so.13"))
+    if not path.exists():
+        pytest.skip(f"needs {path}, which `scripts/setup test` installs")
+    return path
 
 
 def build(source=KERNEL, *options, name="program.cu", headers=None):
@@ -22,8 +37,8 @@ class Nvrtc:
         self.answers = None
 
     @classmethod
-    def of_version(cls, box, major):
-        return cls(box, compiler_library("nvrtc", major))
+    def of_version(cls, box, version):
+        return cls(box, nvrtc_library(version))
 
     def play(self, steps, *, preload=True, env=None):
         folders = f"{self.library.parent}:{toolkit_library('nvrtc').parent}"

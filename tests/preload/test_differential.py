@@ -10,10 +10,10 @@ from itertools import islice
 from random import Random
 
 import pytest
-from compilers import MAJORS, compiler_library
 from differential.changes import CHANGES, name_in_new_folder
 from differential.client import Worker
 from differential.world import DEBUG_OPTIONS, IR_OPTIONS, PARTS_THAT_NAME_THE_FILE, World
+from nvrtc_script import VERSIONS, nvrtc_library
 
 STEPS = int(os.environ.get("JITLENS_TEST_STEPS", "200"))
 SEED = os.environ.get("JITLENS_TEST_SEED", "1")
@@ -77,19 +77,19 @@ def walk(world, comparison):
             yield
 
 
-@pytest.fixture(params=MAJORS)
-def major(request):
+@pytest.fixture(params=VERSIONS)
+def version(request):
     return request.param
 
 
 @pytest.fixture
-def world(box, major):
-    return World(box.root / "project", Random(f"{SEED} {major}"))
+def world(box, version):
+    return World(box.root / "project", Random(f"{SEED} {version}"))
 
 
 @pytest.fixture
-def comparison(box, major):
-    library = compiler_library("nvrtc", major)
+def comparison(box, version):
+    library = nvrtc_library(version)
     with (
         Worker(box, [library], preload=False) as reference,
         Worker(box, [library], preload=True) as resident,
@@ -97,12 +97,12 @@ def comparison(box, major):
         yield Comparison(box, library, reference, resident)
 
 
-def test_random_changes_give_the_real_outputs(world, comparison, major):
+def test_random_changes_give_the_real_outputs(world, comparison, version):
     for _ in islice(walk(world, comparison), STEPS):
         pass
 
     tally = comparison.tally
-    print(f"NVRTC {major}, seed {SEED}, {STEPS} steps: {dict(tally)}")
+    print(f"NVRTC {version}, seed {SEED}, {STEPS} steps: {dict(tally)}")
     assert tally["hit"] >= STEPS * 0.25, tally
     assert tally["miss"] >= STEPS * 0.25, tally
     assert tally["required hits"] >= STEPS * 0.1, tally

@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 
 import pytest
-from compilers import MAJORS, compiler_library
 from harness import build_setting, files_under
+from nvrtc_script import VERSIONS, nvrtc_library
 
 JOBS = Path(__file__).with_name("nvrtc_jobs.py")
 KERNEL = '\nextern "C" __global__ void k(int *out) { *out = VALUE; }\n'
@@ -21,10 +21,17 @@ def job(prelude='#include "value.h"', *options, name="k.cu"):
     return {"source": prelude + KERNEL, "name": name, "options": ["-Ifirst", "-Iinc", *options]}
 
 
+def resolves_paths(library):
+    """Whether it is NVRTC 13.1 or later, by the name of the builtins beside it."""
+    builtins = next(library.parent.glob("libnvrtc-builtins.so.*.*"))
+    return [int(number) for number in builtins.name.split(".")[-2:]] >= [13, 1]
+
+
 class Project:
     def __init__(self, box, library):
         self.box = box
         self.library = library
+        self.resolves_paths = resolves_paths(library)
         self.header = self.write("inc/value.h", "#define VALUE 1\n")
 
     def write(self, name, text):
@@ -49,9 +56,9 @@ class Project:
         return event["cache"]
 
 
-@pytest.fixture(params=MAJORS)
+@pytest.fixture(params=VERSIONS)
 def project(request, box):
-    return Project(box, compiler_library("nvrtc", request.param))
+    return Project(box, nvrtc_library(request.param))
 
 
 def test_content_decides(project):
@@ -72,7 +79,7 @@ def test_settled_header_is_trusted_by_stat_until_edited(project):
         strace = ["strace", "-f", "-e", "trace=open,openat", "-o", calls]
         command = [*strace, sys.executable, JOBS, project.library, json.dumps(job())]
         project.box.run(*command, fake=False, env={"LD_LIBRARY_PATH": project.library.parent})
-        return '"inc/value.h"' in calls.read_text()
+        return 'inc/value.h"' in calls.read_text()
 
     if not shutil.which("strace"):
         pytest.skip("needs strace")
@@ -135,8 +142,42 @@ def test_relative_paths_follow_the_working_folder(project):
     assert project.outcome() == "miss"
     project.write("same/inc/value.h", "#define VALUE 1\n")
     project.write("other/inc/value.h", "#define VALUE 2\n")
-    assert project.outcome(cwd=project.box.root / "same") == "hit"
+    in_copy = "miss" if project.resolves_paths else "hit"
+    assert project.outcome(cwd=project.box.root / "same") == in_copy
     assert project.outcome(cwd=project.box.root / "other") == "miss"
+    assert project.outcome() == "hit"
+
+
+def test_header_in_another_working_folder_shadows(project):
+    def outcome(folder):
+        return project.outcome(work, cwd=project.box.root / folder)
+
+    work = job('#include "value.h"', f"-I{project.header.parent}")
+    project.write("empty/unused.h", "")
+    project.write("other/first/value.h", "#define VALUE 2\n")
+    assert [outcome("home"), outcome("empty"), outcome("other")] == ["miss", "hit", "miss"]
+
+
+def test_miss_names_the_working_folder(box):
+    project = Project(box, nvrtc_library("newer"))
+    project.write("other/inc/value.h", "#define VALUE 2\n")
+    project.events(job())
+    project.write("inc/value.h", "#define VALUE 3\n")
+    (event,) = project.events(job(), cwd=box.root / "other")
+    assert event["miss"] == {"cause": "other", "detail": "working folder"}
+
+
+def test_relative_path_into_a_temporary_folder_does_not_move(project):
+    fixed = project.write("tmp/tmpaaaaaaaa/inc/value.h", "#define VALUE 5\n")
+    project.write("tmp/tmpbbbbbbbb/inc/value.h", "#define VALUE 5\n")
+
+    def outcome(folder):
+        name = str(project.box.temp / folder / "k.cu")
+        return project.outcome(job(name=name), cwd=fixed.parent.parent)
+
+    assert outcome("tmpaaaaaaaa") == "miss"
+    fixed.write_text("#define VALUE 6\n")
+    assert outcome("tmpbbbbbbbb") == "miss"
 
 
 def test_debug_builds_depend_on_mtimes(project):

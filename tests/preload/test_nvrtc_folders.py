@@ -1,13 +1,12 @@
 """A program named in a new temporary folder hits, unless its code depends on that folder."""
 
 import pytest
-from compilers import MAJORS
-from nvrtc_script import HIT, KERNEL, MISS, Nvrtc, build
+from nvrtc_script import HIT, KERNEL, MISS, VERSIONS, Nvrtc, build
 
 FOLDERS = ("tmpk3v9x1aa", "tmpq07_zzb4")
 
 
-@pytest.fixture(params=MAJORS)
+@pytest.fixture(params=VERSIONS)
 def nvrtc(box, request):
     return Nvrtc.of_version(box, request.param)
 

@@ -352,6 +352,17 @@ START_TEST(concurrent_writers_leave_a_sound_manifest)
 }
 END_TEST
 
+START_TEST(a_compile_that_finds_another_working_folder_is_not_kept)
+{
+    struct digest result;
+    trace.working_folder = "/project";
+    trace_note_working_folder(&trace, "/project");
+    ck_assert_int_eq(trace.unusable, REASON_NONE);
+    trace_note_working_folder(&trace, "/other");
+    ck_assert_int_eq(try_to_add(&result), REASON_HEADER_UNSTABLE);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, NULL);
@@ -366,6 +377,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, mtimes_count_when_asked);
     tcase_add_test(tests, empty_variable_differs_from_none);
     tcase_add_test(tests, unsound_traces_are_not_stored);
+    tcase_add_test(tests, a_compile_that_finds_another_working_folder_is_not_kept);
     tcase_add_test(tests, only_settled_stamps_of_this_boot_are_trusted);
     tcase_add_test(tests, damaged_manifests_never_name_the_result_wrongly);
     tcase_add_test(tests, concurrent_writers_leave_a_sound_manifest);

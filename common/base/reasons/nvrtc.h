@@ -11,4 +11,5 @@
     X(UNKNOWN_FUNCTION, "unknown_function", "an NVRTC function is newer than this jitlens")       \
     X(UNKNOWN_COMPILER, "unknown_compiler", "NVRTC or its builtins library cannot be identified") \
     X(UNREADABLE_OUTPUT, "unreadable_output", "NVRTC did not hand over one of its outputs")       \
-    X(NO_WORKING_FOLDER, "no_working_folder", "the result names a working folder that is gone")
+    X(NO_WORKING_FOLDER, "no_working_folder",                                                     \
+      "the result may depend on a working folder that is gone")

@@ -133,6 +133,9 @@ static enum reason keep(struct nvrtc_job *job, struct trace *trace,
     const struct manifest_request *manifest = choose_manifest(job, result);
     if (manifest == &job->keys.nameless)
         trace_forget_unread(trace, name);
+    /* With `records_paths`, the request's key holds the working folder. */
+    if (job->library->resolves_paths && !job->keys.options.records_paths)
+        trace_cover_relative_paths(trace);
     struct digest key;
     enum reason reason = manifest_add(engine.tiers, manifest, trace, &key);
     if (reason)
@@ -168,7 +171,8 @@ static nvrtcResult compile_and_keep(struct nvrtc_job *job)
         event_bypass(&job->event, REASON_UNKNOWN_COMPILER);
         return compile(job, NULL);
     }
-    struct trace trace = {.inspect = inspect_file, .context = job};
+    struct trace trace = {
+        .inspect = inspect_file, .context = job, .working_folder = job->keys.working_folder};
     nvrtcResult result = compile(job, &trace);
     enum reason reason = result == NVRTC_SUCCESS ? fetch_and_keep(job, &trace) : REASON_NONE;
     if (reason) {

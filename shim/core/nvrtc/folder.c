@@ -2,6 +2,7 @@
 
 #include "common/base/array.h"
 #include "common/base/text.h"
+#include "common/deps/dependency.h"
 
 #include <stdlib.h>
 
@@ -13,10 +14,8 @@ enum {
 
 static bool lies_under(const char *path, const char *folder)
 {
-    size_t length = folder ? strlen(folder) : 0;
-    while (length && folder[length - 1] == '/')
-        length--;
-    return length && strncmp(path, folder, length) == 0 && path[length] == '/';
+    const char *rest = dependency_path_within(path, folder);
+    return rest && *rest && rest != path; /* TMPDIR=/ does not make every folder temporary. */
 }
 
 static bool is_temporary(const char *folder)

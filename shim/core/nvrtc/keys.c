@@ -22,18 +22,14 @@ static void add_strings(struct key *key, const char *tag, const struct nvrtc_str
 }
 
 /* Debug information prefers $PWD, where that is another path to the same folder. */
-static bool add_working_folder(struct key *key)
+static void add_working_folder(struct key *key, const char *folder)
 {
-    char *folder = getcwd(NULL, 0);
-    bool exists = folder != NULL;
     key_add_string(key, "working folder", folder);
     key_add_string(key, "PWD", getenv("PWD"));
-    free(folder);
-    return exists;
 }
 
-static enum reason digest_all_but_name(const struct nvrtc_keys *keys,
-                                       const struct nvrtc_request *request, struct digest *digest)
+static bool digest_all_but_name(const struct nvrtc_keys *keys, const struct nvrtc_library *library,
+                                const struct nvrtc_request *request, struct digest *digest)
 {
     struct key key;
     key_init(&key, "nvrtc 1");
@@ -46,10 +42,11 @@ static enum reason digest_all_but_name(const struct nvrtc_keys *keys,
     key_add(&key, "options", buffer_view(&keys->options.spelled));
     for (size_t i = 0; i < ARRAY_COUNT(variables); i++)
         key_add_string(&key, variables[i], getenv(variables[i]));
-    bool has_folder = !keys->options.records_paths || add_working_folder(&key);
-    if (!key_finish(&key, digest) || keys->options.spelled.failed)
-        return REASON_OUT_OF_MEMORY;
-    return has_folder ? REASON_NONE : REASON_NO_WORKING_FOLDER;
+    if (keys->options.records_paths)
+        add_working_folder(&key, keys->working_folder);
+    if (library->resolves_paths)
+        key_add_number(&key, "resolves paths", 1);
+    return key_finish(&key, digest) && !keys->options.spelled.failed;
 }
 
 static bool name_manifest(struct manifest_request *manifest, const struct nvrtc_keys *keys,
@@ -58,6 +55,7 @@ static bool name_manifest(struct manifest_request *manifest, const struct nvrtc_
 {
     size_t dropped = (folder ? strlen(folder) : 0) + (digest ? 1 + strlen(digest) : 0);
     *manifest = (struct manifest_request){.movable_folder = folder,
+                                          .working_folder = keys->working_folder,
                                           .mtimes_matter = keys->options.records_mtimes,
                                           .label = name ? name + dropped : NULL};
     struct key key;
@@ -70,6 +68,23 @@ static bool name_manifest(struct manifest_request *manifest, const struct nvrtc_
     return key_finish(&key, &manifest->key);
 }
 
+/* Under a compiler that resolves paths, relative ones would seem to move with the folder. */
+static bool works_in(const struct nvrtc_keys *keys, const char *folder)
+{
+    return keys->working_folder && dependency_path_within(keys->working_folder, folder);
+}
+
+static void find_movable_parts(struct nvrtc_keys *keys, const struct nvrtc_request *request)
+{
+    char *folder = nvrtc_folder_if_movable(request);
+    if (!folder || works_in(keys, folder)) {
+        free(folder);
+        return;
+    }
+    keys->folder = folder;
+    keys->digest = nvrtc_digest_if_movable(request);
+}
+
 enum reason nvrtc_keys_make(struct nvrtc_keys *keys, struct nvrtc_library *library,
                             const struct nvrtc_request *request)
 {
@@ -79,15 +94,17 @@ enum reason nvrtc_keys_make(struct nvrtc_keys *keys, struct nvrtc_library *libra
     keys->identity = library ? nvrtc_library_identify(library) : NULL;
     if (!keys->identity)
         return REASON_UNKNOWN_COMPILER;
-    struct digest rest;
-    enum reason reason = digest_all_but_name(keys, request, &rest);
-    if (reason)
-        return reason;
+    if (keys->options.records_paths || library->resolves_paths) {
+        keys->working_folder = getcwd(NULL, 0);
+        if (!keys->working_folder)
+            return REASON_NO_WORKING_FOLDER;
+    }
     if (!keys->options.records_paths && !engine.config.keys_on_whole_name)
-        keys->folder = nvrtc_folder_if_movable(request);
-    keys->digest = keys->folder ? nvrtc_digest_if_movable(request) : NULL;
+        find_movable_parts(keys, request);
+    struct digest rest;
     const char *name = request->name;
     bool named =
+        digest_all_but_name(keys, library, request, &rest) &&
         name_manifest(&keys->whole_name, keys, rest, name, NULL, NULL) &&
         (!keys->folder || name_manifest(&keys->movable, keys, rest, name, keys->folder, NULL)) &&
         (!keys->digest ||
@@ -119,6 +136,7 @@ bool nvrtc_keys_list_variables(struct nvrtc_strings *list)
 void nvrtc_keys_release(struct nvrtc_keys *keys)
 {
     buffer_release(&keys->options.spelled);
+    free(keys->working_folder);
     free(keys->folder);
     free(keys->digest);
 }

@@ -10,8 +10,9 @@ struct nvrtc_keys {
     struct nvrtc_options options;
     /* Only a compile shows what of the name can move, so a result is under one of these. */
     struct manifest_request whole_name, movable, nameless;
-    char *folder; /* NULL when there is no `movable`. */
-    char *digest; /* NULL when there is no `nameless`. */
+    char *working_folder; /* NULL where neither the options nor the compiler make it matter. */
+    char *folder;         /* NULL when there is no `movable`. */
+    char *digest;         /* NULL when there is no `nameless`. */
 };
 
 /* Fills zeroed keys, or tells why the compile cannot be cached. Release them either way. They

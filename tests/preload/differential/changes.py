@@ -300,6 +300,19 @@ def move_to_temporary_folders(world):
         yield False
 
 
+@change(3)
+def work_beside_another_header(world):
+    """Only the working folder tells which header a relative path finds."""
+    world.parts.add("angled")
+    world.searched = ["relative", *(name for name in world.searched if name != "relative")]
+    for folder in world.random.sample(choices.WORKING_FOLDERS, 2):
+        world.cwd = world.root / folder
+        clear(world.cwd / "relative/b.h")
+        if world.random.random() < 0.7:
+            world.write(world.cwd / "relative/b.h", world.header_text("b.h"))
+        yield False
+
+
 @change(2)
 def choose_working_folder(world):
     world.cwd = world.root / world.random.choice(choices.WORKING_FOLDERS)
