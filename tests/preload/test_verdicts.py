@@ -1,5 +1,8 @@
 """What the log says of each load."""
 
+import re
+import shutil
+
 import pytest
 from harness import FAKE, HOSTS
 from scripted import LIBRARY, LOADERS, MISS, MODULE, SASS, fields, outcomes, use
@@ -63,8 +66,31 @@ def test_driver_and_its_switches_are_recorded(host, images):
 @pytest.mark.parametrize("source", ["embedded", "image {file}"])
 def test_owner_holds_the_image_or_else_made_the_call(host, images, source):
     load = f"context 0 {source.format(file=images.cubin())} load {MODULE}"
-    owners = fields(host.unnoticed(f"{load} plugin [ {load} ]").events("load"), "owner")
-    assert owners == [str(HOSTS / "host"), str(HOSTS / "libhost_plugin.so")]
+    named = fields(host.unnoticed(f"{load} plugin [ {load} ]").events("load"), "owner")
+    assert named == [str(HOSTS / "host"), str(HOSTS / "libhost_plugin.so")]
+
+
+def owners(run):
+    return fields(run.records("load"), "owner")
+
+
+def test_owner_found_by_a_relative_path_survives_a_change_of_directory(host, box, images):
+    (box.root / "my plugins").mkdir()
+    plugin = shutil.copy(HOSTS / "libhost_plugin.so", box.root / "my plugins")
+    script = f"plugin [ chdir tmp {use(images.cubin())} ]"
+    assert owners(host.run(script, env={"LD_LIBRARY_PATH": f"my plugins:{FAKE}"})) == [plugin]
+
+
+def test_owner_is_named_after_its_file_was_deleted(box, images):
+    program = shutil.copy(HOSTS / "host", box.root)
+    script = 'exec 3<"$0"; rm "$0"; exec /proc/self/fd/3 "$@"'
+    assert owners(box.run("sh", "-c", script, program, *use(images.cubin()).split())) == [program]
+
+
+def test_owner_is_the_program_that_the_loader_was_told_to_run(box, images):
+    loader = re.search(rb"/lib[\w/]*/ld-linux[\w.-]+", (HOSTS / "host").read_bytes()).group()
+    run = box.run(loader, HOSTS / "host", *use(images.cubin()).split())
+    assert owners(run) == [str(HOSTS / "host")]
 
 
 @both_families
