@@ -17,8 +17,12 @@ add_custom_command(OUTPUT html_page.c
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=html_page.c -DVERSION=${PROJECT_VERSION}
           -P ${CMAKE_CURRENT_SOURCE_DIR}/html/embed.cmake
   DEPENDS html/embed.cmake ${page_files} VERBATIM)
+add_custom_command(OUTPUT remedies_table.c
+  COMMAND ${CMAKE_COMMAND} -DINPUT=${PROJECT_SOURCE_DIR}/docs/reasons.md -DOUTPUT=remedies_table.c
+          -P ${CMAKE_CURRENT_SOURCE_DIR}/findings/remedies.cmake
+  DEPENDS findings/remedies.cmake ${PROJECT_SOURCE_DIR}/docs/reasons.md VERBATIM)
 
-add_library(tools STATIC ${sources} html_page.c)
+add_library(tools STATIC ${sources} html_page.c remedies_table.c)
 target_include_directories(tools SYSTEM PUBLIC ${CJSON_INCLUDE_DIR})
 target_link_libraries(tools PUBLIC common cuda_headers ${CJSON_LIBRARY} ${IBERTY_ARCHIVE}
                                    ${JITLENS_TOOL_LIBRARIES} m)

@@ -35,6 +35,7 @@ def test_healthy_machine_is_left_as_it_was(box):
         ({"LD_LIBRARY_PATH": FAKE / "old"}, "preload", "warning", "compiler_unavailable"),
         ({"JITLENS_CACHE_DIR": "/dev/null/x"}, "store", "failed", "cannot be written"),
         ({"JITLENS_LOG_DIR": "/dev/null/x"}, "logs", "failed", "cannot be written"),
+        ({"CUDA_DEVCODE_PATH": "/x"}, "preload", "warning", "CUDA_DEVCODE_PATH=/x"),
         ({"FAKE_CUDA_RESULT": 200}, "preload", "failed", "refused"),
     ],
 )
@@ -50,6 +51,13 @@ def test_other_preloads_are_listed(box):
         filter(None, [box.environment(preload=False).get("LD_PRELOAD"), str(other)])
     )
     assert str(other) in examine(box, env={"LD_PRELOAD": preloads})["other_preloads"]["seen"]
+
+
+def test_mistyped_preload_fails(box):
+    runtimes = box.environment(preload=False).get("LD_PRELOAD", "")
+    env = {"LD_PRELOAD": f"{runtimes} /absent/libjitlens.so"}
+    check = examine(box, status=1, env=env)["other_preloads"]
+    assert "/absent/libjitlens.so (cannot be read)" in check["seen"]
 
 
 def has_driver():

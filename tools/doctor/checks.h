@@ -23,8 +23,11 @@ struct patient {
     const char *preloads; /* LD_PRELOAD as the tool found it, or NULL. */
 };
 
+/* A graver diagnosis stands. */
 static inline void diagnose(struct diagnosis *diagnosis, enum health health, const char *remedy)
 {
+    if (health < diagnosis->health)
+        return;
     diagnosis->health = health;
     diagnosis->remedy = remedy;
 }

@@ -82,7 +82,10 @@ static void judge_driver_cache(struct nvidia_cache *cache, struct diagnosis *dia
     else if (cache->filesystem.is_network)
         add_fault(diagnosis, HEALTH_WARNING, "that is a network filesystem", elsewhere);
     else if (nvidia_cache_is_full(cache))
-        add_fault(diagnosis, HEALTH_WARNING, "it is full", "Raise CUDA_CACHE_MAXSIZE, in bytes.");
+        add_fault(diagnosis, HEALTH_WARNING, "it is full",
+                  cache->limit_bytes < NVIDIA_CACHE_MAX_BYTES
+                      ? "Raise CUDA_CACHE_MAXSIZE, in bytes."
+                      : "Empty it: its limit is the most that the driver allows.");
 }
 
 void check_driver_cache(const struct patient *patient, struct diagnosis *diagnosis)
@@ -92,7 +95,8 @@ void check_driver_cache(const struct patient *patient, struct diagnosis *diagnos
     nvidia_cache_find(&cache);
     if (cache.is_disabled) {
         buffer_add_string(&diagnosis->seen, "disabled by CUDA_CACHE_DISABLE");
-        diagnose(diagnosis, HEALTH_WARNING, "What jitlens bypasses is compiled at every start.");
+        diagnose(diagnosis, HEALTH_WARNING,
+                 "Unset it, or what jitlens bypasses is compiled at every start.");
     } else if (!cache.path) {
         buffer_add_string(&diagnosis->seen, "it has no folder");
         diagnose(diagnosis, HEALTH_WARNING, "Set HOME or CUDA_CACHE_PATH.");

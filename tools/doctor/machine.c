@@ -1,5 +1,6 @@
 /* Checks of the driver, the GPUs and the environment. */
 #include "common/base/array.h"
+#include "common/base/driver_switch.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/compile/ptx_compiler.h"
@@ -7,6 +8,7 @@
 #include "tools/format.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 void check_driver(const struct patient *patient, struct diagnosis *diagnosis)
 {
@@ -68,7 +70,7 @@ void check_switches(const struct patient *patient, struct diagnosis *diagnosis)
     struct buffer *seen = &diagnosis->seen;
     for (size_t i = 0; i < ARRAY_COUNT(names); i++) {
         const char *value = getenv(names[i]);
-        if (value && strtol(value, NULL, 10) == 1)
+        if (driver_switch_is_on(value))
             buffer_printf(seen, "%s%s=%s", seen->size ? " " : "", names[i], value);
     }
     if (patient->config->mode != MODE_CACHE)
@@ -77,7 +79,16 @@ void check_switches(const struct patient *patient, struct diagnosis *diagnosis)
     if (seen->size)
         diagnose(diagnosis, HEALTH_WARNING, "Unset these unless they are meant.");
     else
-        buffer_add_string(seen, "none that forces or forbids JIT or caching");
+        buffer_add_string(seen, "none that forces or forbids JIT");
+}
+
+/* The loader searches for a bare name, and expands $LIB and the like. */
+static bool is_missing(struct view entry)
+{
+    char *path = strndup((const char *)entry.data, entry.size);
+    bool missing = path && strchr(path, '/') && !strchr(path, '$') && access(path, R_OK) != 0;
+    free(path);
+    return missing;
 }
 
 static void list_preloads(struct view list, struct diagnosis *diagnosis)
@@ -87,12 +98,18 @@ static void list_preloads(struct view list, struct diagnosis *diagnosis)
         for (struct view entry; text_next_field(&word, ':', &entry);) {
             bool is_ours = view_contains(entry, view_of_string("libjitlens.so"));
             after_ours |= is_ours;
-            if (is_ours || !entry.size)
+            bool missing = entry.size && is_missing(entry);
+            if ((is_ours && !missing) || !entry.size)
                 continue;
             buffer_add_string(&diagnosis->seen, diagnosis->seen.size ? ", " : "");
             buffer_add(&diagnosis->seen, entry);
-            if (after_ours && view_contains(entry, view_of_string("asan")))
+            if (missing) {
+                buffer_add_string(&diagnosis->seen, " (cannot be read)");
+                diagnose(diagnosis, is_ours ? HEALTH_FAILED : HEALTH_WARNING,
+                         "Correct that path in LD_PRELOAD.");
+            } else if (after_ours && view_contains(entry, view_of_string("asan"))) {
                 diagnose(diagnosis, HEALTH_WARNING, "Put AddressSanitizer first in LD_PRELOAD.");
+            }
         }
     }
 }

@@ -2,6 +2,7 @@
  * own, and the log must show a miss and a hit. */
 #include "common/base/library.h"
 #include "tools/doctor/checks.h"
+#include "tools/findings/remedies.h"
 #include "tools/report/report.h"
 #include "tools/run/preload.h"
 #include "tools/scratch.h"
@@ -17,7 +18,7 @@ enum trial_end {
     TRIAL_LOADED,
     TRIAL_NOT_PRELOADED = 10,
     TRIAL_NO_ENGINE,
-    TRIAL_NO_GPU,
+    TRIAL_NO_CONTEXT,
     TRIAL_LOAD_FAILED
 };
 
@@ -39,7 +40,7 @@ static enum trial_end load_twice(void *driver)
     CUcontext context;
     if (!DRIVER(cuInit) || DRIVER(cuInit)(0) || DRIVER(cuDevicePrimaryCtxRetain)(&context, 0) ||
         DRIVER(cuCtxSetCurrent)(context))
-        return TRIAL_NO_GPU;
+        return TRIAL_NO_CONTEXT;
     for (int i = 0; i < 2; i++) {
         CUmodule module;
         if (DRIVER(cuModuleLoadData)(&module, ptx) || DRIVER(cuModuleUnload)(module))
@@ -57,17 +58,19 @@ int trial_run(void)
     if (!has_engine)
         return is_preloaded ? TRIAL_NO_ENGINE : TRIAL_NOT_PRELOADED;
     void *driver = library_open("libcuda.so.1", 0);
-    return driver ? (int)load_twice(driver) : TRIAL_NO_GPU;
+    return driver ? (int)load_twice(driver) : TRIAL_NO_CONTEXT;
 }
 
 static bool isolate(const char *folder)
 {
-    static const char *const settings[][2] = {
-        {"JITLENS_MODE", "cache"},  {"JITLENS_NOTICES", "off"}, {"JITLENS_SEEDS", "none"},
-        {"JITLENS_REMOTE", "none"}, {"JITLENS_MAX_SIZE", "1G"}, {"CUDA_DISABLE_PTX_JIT", "0"},
-        {"CUDA_DISABLE_JIT", "0"}};
-    bool ok =
-        setenv("JITLENS_CACHE_DIR", folder, 1) == 0 && setenv("JITLENS_LOG_DIR", folder, 1) == 0;
+    static const char *const settings[][2] = {{"JITLENS_MODE", "cache"},
+                                              {"JITLENS_NOTICES", "off"},
+                                              {"JITLENS_SEEDS", "none"},
+                                              {"JITLENS_REMOTE", "none"},
+                                              {"JITLENS_MAX_SIZE", "1G"}};
+    bool ok = setenv("JITLENS_CACHE_DIR", folder, 1) == 0 &&
+              setenv("JITLENS_LOG_DIR", folder, 1) == 0 && unsetenv("CUDA_DISABLE_PTX_JIT") == 0 &&
+              unsetenv("CUDA_DISABLE_JIT") == 0;
     for (size_t i = 0; ok && i < sizeof(settings) / sizeof(settings[0]); i++)
         ok = setenv(settings[i][0], settings[i][1], 1) == 0;
     return ok;
@@ -84,22 +87,34 @@ static int run_child(void)
     return ended ? WEXITSTATUS(status) : -1;
 }
 
+static void judge_unserved(const struct summary *summary, const struct reading *reading,
+                           struct diagnosis *diagnosis)
+{
+    const struct grouping *reasons =
+        &summary->by[summary->by[BY_BYPASS].count ? BY_BYPASS : BY_STORE_FAULT];
+    const char *reason =
+        reasons->count ? reading_text(reading, reasons->groups[0].key.reason) : NULL;
+    const char *remedy = remedies_find(reason);
+    buffer_printf(&diagnosis->seen, "sees loads, but did not serve a trial kernel (%s)",
+                  reason ? reason : "no reason recorded");
+    if (reason && reason_from_name(reason) == REASON_DRIVER_SWITCH && summary->switches.name) {
+        buffer_printf(&diagnosis->seen, ": %s", reading_text(reading, summary->switches.name));
+        remedy = "Unset the one that changes how the driver compiles.";
+    }
+    diagnose(diagnosis, HEALTH_WARNING, remedy ? remedy : "Try without the other preloads.");
+}
+
 static void judge_log(const char *folder, struct diagnosis *diagnosis)
 {
     struct summary summary = {0};
     struct reading reading = {0};
     report_summarize(&(struct report_request){.paths = &folder, .path_count = 1}, &summary,
                      &reading);
-    const struct grouping *bypasses = &summary.by[BY_BYPASS];
     if (summary.total.cache[CACHE_USE_HIT]) {
         buffer_add_string(&diagnosis->seen,
                           "takes effect: a trial kernel was compiled and then served");
     } else if (summary.total.events) {
-        const char *reason =
-            bypasses->count ? reading_text(&reading, bypasses->groups[0].key.reason) : NULL;
-        buffer_printf(&diagnosis->seen, "sees loads, but did not serve a trial kernel (%s)",
-                      reason ? reason : "no reason recorded");
-        diagnose(diagnosis, HEALTH_WARNING, "reasons.md in the manual has the remedy.");
+        judge_unserved(&summary, &reading, diagnosis);
     } else {
         buffer_add_string(&diagnosis->seen, "is loaded, but saw none of a trial's loads");
         diagnose(diagnosis, HEALTH_FAILED, "Try without the other preloads.");
@@ -108,11 +123,16 @@ static void judge_log(const char *folder, struct diagnosis *diagnosis)
     reading_release(&reading);
 }
 
-static void judge_trial(int end, const char *folder, struct diagnosis *diagnosis)
+static void judge_trial(int end, bool has_gpu, const char *folder, struct diagnosis *diagnosis)
 {
     if (end == TRIAL_LOADED) {
         judge_log(folder, diagnosis);
-    } else if (end == TRIAL_NO_GPU) {
+    } else if (end == TRIAL_NO_CONTEXT && has_gpu) {
+        buffer_add_string(&diagnosis->seen,
+                          "loads, but the first GPU gave no context to try it in");
+        diagnose(diagnosis, HEALTH_WARNING,
+                 "Check its free memory and its compute mode with nvidia-smi.");
+    } else if (end == TRIAL_NO_CONTEXT) {
         buffer_add_string(&diagnosis->seen, "loads, with its engine; no GPU to try a kernel on");
     } else if (end == TRIAL_NOT_PRELOADED || end == TRIAL_NO_ENGINE) {
         buffer_printf(&diagnosis->seen, "%s could not be loaded",
@@ -129,13 +149,13 @@ static void judge_trial(int end, const char *folder, struct diagnosis *diagnosis
 
 void check_preload(const struct patient *patient, struct diagnosis *diagnosis)
 {
-    (void)patient;
     char *folder = scratch_make();
     if (!folder || !isolate(folder)) {
         buffer_add_string(&diagnosis->seen, "not tried: no temporary folder could be made");
         diagnose(diagnosis, HEALTH_WARNING, "Set TMPDIR to a writable folder.");
     } else {
-        judge_trial(preload_export() ? run_child() : TRIAL_NOT_PRELOADED, folder, diagnosis);
+        judge_trial(preload_export() ? run_child() : TRIAL_NOT_PRELOADED, patient->gpus->count > 0,
+                    folder, diagnosis);
     }
     scratch_remove(folder);
 }
