@@ -1,14 +1,15 @@
 """Findings, from real processes where the stand-in can bring the case about."""
 
 import json
+import os
 import shlex
 import subprocess
 import sys
 
 import pytest
-from harness import SOURCE, toolkit_library, toolkit_program
+from harness import SOURCE, build_setting, toolkit_library, toolkit_program
 from scripted import LIBRARY, fields, outcomes, use
-from test_report import MS, PTX_80, bypass, compiled, driver, load, lookup, process, write
+from test_report import MS, PTX_80, bypass, compiled, driver, encode, load, lookup, process, write
 from test_toolkit_libraries import build_kernels
 
 
@@ -53,6 +54,50 @@ def test_following_the_gencode_advice_gives_sass(host, box, images):
     assert outcomes(host.run(use(box.root / "k.fatbin"))) == [("sass", "none", None)]
 
 
+@pytest.mark.parametrize("loader", ["cuModuleLoad", "cuModuleLoadData"])
+def test_following_the_advice_for_a_cubin_gives_sass(host, box, images, loader):
+    cubin = images.cubin(80)
+    host.run(use(cubin, loader))
+    [finding] = findings(box)
+    subject = cubin.name if loader == "cuModuleLoad" else "An image that host loaded"
+    assert finding["title"] == f"{subject} has no code for this GPU (sm_90)"
+    (box.root / "k.cu").write_text('extern "C" __global__ void scale() {}')
+    nvcc = [toolkit_program("nvcc"), "k.cu", *shlex.split(finding["remedy"][1])]
+    subprocess.run(nvcc, cwd=box.root, check=True)
+    assert outcomes(host.run(use(box.root / "k.cubin", loader))) == [("sass", "none", None)]
+
+
+def test_faulty_ptx_is_not_mended_by_a_rebuild(host, box, images):
+    host.run(use(images.invalid_ptx()))
+    [remedy] = findings(box, "jit_failed")[0]["remedy"]
+    assert "ptxas -arch=sm_90" in remedy
+
+
+def test_ignored_sass_is_not_called_missing(host, box, images):
+    host.run(use(images.fatbin(sass=[90])), env={"CUDA_FORCE_PTX_JIT": 1})
+    [finding] = findings(box, "no_binary")
+    assert finding["title"] == "host has no PTX for this GPU (sm_90), and JIT is forced"
+
+
+def test_error_222_that_the_versions_do_not_explain(box):
+    write(box, process(), driver(), bypass(result=222, entries=[PTX_80 | {"isa": "8.0"}]))
+    [finding] = findings(box)
+    assert finding["remedy"][0].startswith("Install a newer driver")
+    assert "CUDA 12.0" not in told(finding)
+
+
+def test_relocatable_image_is_judged_by_the_container_that_fails(box):
+    entries = [{"kind": "sass", "arch": arch} for arch in ("sm_75", "sm_90", "sm_80")]
+    entries = [entry | {"input": int(entry["arch"] == "sm_80")} for entry in entries]
+    write(box, process(), load(1, "no_binary", result=209, format="relocatable", entries=entries))
+    assert 'TORCH_CUDA_ARCH_LIST="8.0;9.0"' in findings(box)[0]["remedy"]
+
+
+def test_ptx_without_entries_breaks_nothing(box):
+    write(box, process(), driver(CUDA_FORCE_JIT="1"), bypass(format="ptx"))
+    assert fields(findings(box), "id") == ["jit_forced"]
+
+
 def test_too_new_ptx_names_the_toolkit_and_the_driver(host, box, images):
     host.run(use(images.fatbin(ptx=[80], isa="9.0"), LIBRARY), env={"FAKE_CUDA_VERSION": 12040})
     [finding] = findings(box, "ptx_too_new")
@@ -69,6 +114,64 @@ def test_jit_time_tells_a_stored_result_from_a_bypass(host, box, images):
     assert finding["remedy"][0].startswith("Keep the jitlens cache")
     assert "code=sm_90" in finding["remedy"][1]
     host.run(script)
+    assert findings(box) == []
+
+
+def test_fault_in_sharing_leaves_the_result_stored(host, box, images):
+    env = {"JITLENS_SEEDS": box.root / "absent"}
+    host.run(use(images.ptx()), env=env)
+    [finding] = findings(box, "ptx_jit")
+    assert finding["title"] == "host loaded PTX that had to be compiled"
+    assert "1 stored a result" in finding["evidence"][0]
+    assert finding["remedy"][0].startswith("Keep the jitlens cache")
+    assert outcomes(host.run(use(images.ptx()), env=env)) == [("ptx_jit", "hit", None)]
+
+
+def missed(number, cause, detail=None, **more):
+    return compiled(number, cache="miss", miss={"cause": cause, "detail": detail}, **more)
+
+
+@pytest.mark.parametrize(
+    ("record", "remedy"),
+    [
+        (missed(1, "never_seen"), "Keep the jitlens cache"),
+        (missed(1, "evicted"), "Raise JITLENS_MAX_SIZE"),
+        (missed(1, "source", "add.cu changed"), "only if they stay"),
+        (missed(1, "never_seen", reason="store_full"), "quota is full. Free space"),
+        (compiled(1, cache="bypass", reason="precompiled_header"), "header. Drop --pch"),
+    ],
+)
+def test_remedy_for_compile_time_follows_the_cause(box, record, remedy):
+    write(box, process(), record)
+    assert remedy in findings(box, "run_time_compiles")[0]["remedy"][0]
+
+
+@pytest.mark.parametrize(
+    ("cause", "varied", "is_recompiled"),
+    [
+        ("source", [], False),
+        ("source", ["options", "key"], False),
+        ("source", ["source", "key"], True),
+        ("header", ["source", "key"], False),
+        ("header", ["options", "key"], False),
+        ("header", ["key"], True),
+        ("option", ["options", "key"], False),
+        ("evicted", ["source", "key"], False),
+        ("evicted", [], True),
+    ],
+)
+def test_one_edit_is_not_a_change_that_recurs(box, cause, varied, is_recompiled):
+    for pid in range(3):
+        values = {name: str(pid if name in varied else 9) for name in ("source", "key", "options")}
+        record = missed(1, cause, "x changed", **values | {"options": [values["options"]]})
+        write(box, process(pid), record, name=f"{pid}.jsonl")
+    assert bool(findings(box, "recompiled")) == is_recompiled
+
+
+def test_interrupted_compile_names_its_library(box):
+    write(box, process(), load(1, "ptx_jit", cache="miss", pending=True))
+    assert "libfft.so began a compile that had not ended" in box.tool("report").stdout
+    write(box, process(), load(1, "ptx_jit", pending=True), {"kind": "truncated"})
     assert findings(box) == []
 
 
@@ -106,6 +209,17 @@ def test_driver_cache_on_a_network_is_a_risk_until_the_driver_compiles(box):
     assert "/home/a/.nv, on nfs" in told(finding)
 
 
+def test_driver_cache_at_its_largest_is_not_told_to_grow(box):
+    write(box, process(), {"kind": "driver_cache", "used_bytes": 4 << 30, "limit_bytes": 4 << 30})
+    assert "CUDA_CACHE_MAXSIZE" not in told(findings(box, "driver_cache_full")[0])
+
+
+def test_filters_apply_to_findings(box):
+    write(box, process(), load(1, "ptx_jit", cache="hit", reuse="compatible"), load(2, owner="/b"))
+    assert "another compiler" in box.tool("report", "--findings", "--library=fft").stdout
+    assert box.tool("report", "--findings", "--library=/b").stdout == "No findings.\n"
+
+
 def test_switches(host, box, images):
     host.run(use(images.fatbin(sass=[90], ptx=[80])), env={"CUDA_FORCE_PTX_JIT": 1})
     assert fields(findings(box, "jit_forced"), "severity", "events") == [("slow", 1)]
@@ -124,6 +238,12 @@ def test_registered_library_that_would_fail(host, box, images):
     [finding] = findings(box)
     assert fields([finding], "id", "severity") == [("would_fail", "risk")]
     assert "libkernels.so would fail on this GPU (sm_90)" in finding["title"]
+    assert "would fail" not in box.tool("report", "--findings", "--library=hosts/host").stdout
+    [log] = box.logs.iterdir()
+    whole = log.read_bytes()
+    log.write_bytes(whole + encode(load(99, "no_binary", owner=str(library), result=209)))
+    assert "would fail" not in box.tool("report", "--findings", "--kind=register").stdout
+    log.write_bytes(whole)
     build_kernels(box.root, "-gencode=arch=compute_75,code=sm_75")
     assert findings(box) == [], "a rebuilt file is no evidence of that run"
 
@@ -149,3 +269,24 @@ def test_stack_has_names_until_its_file_is_gone(host, box, images):
     first = box.events("load")[0]["stack"][0]
     assert (first["unresolved"], first["address"]) == ("file_missing", event["stack"][0]["address"])
     assert f"+0x{first['address']:x}" in told(findings(box)[0])
+
+
+INLINING = """
+#include <stdio.h>
+extern char __executable_start;
+__attribute__((noinline)) void probe(void)
+{ printf("%td", (char *)__builtin_return_address(0) - &__executable_start); }
+static inline __attribute__((always_inline)) void launch(void) { probe(); }
+int main(void) { launch(); return 0; }
+"""
+
+
+def test_callers_include_inlining_functions_until_the_file_changes(box):
+    program = box.root / "inlining"
+    flags = ["-g", "-fPIE", "-pie", "-Wl,--build-id=none", "-o", program, "-x", "c", "-"]
+    subprocess.run([build_setting("CMAKE_C_COMPILER"), *flags], input=INLINING.encode(), check=True)
+    stack = [{"object": str(program), "address": int(subprocess.check_output(program))}]
+    log = write(box, process(), load(1, "no_binary", result=209, stack=stack))
+    assert "called from launch (<stdin>:6) < main (<stdin>:7)" in findings(box)[0]["evidence"]
+    os.utime(program, (log.stat().st_mtime + 5,) * 2)
+    assert box.events()[0]["stack"][0]["unresolved"] == "file_changed"

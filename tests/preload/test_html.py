@@ -35,8 +35,8 @@ def show(box, browser):
     """Opens the page of the box's logs. Whatever the test does there must raise no complaint."""
     path = box.root / "report.html"
 
-    def open_page(**options):
-        box.tool("report", "--html", path, box.logs)
+    def open_page(*filters, **options):
+        box.tool("report", "--html", path, box.logs, *filters)
         browser.open(path, **options)
         return browser
 
@@ -196,10 +196,28 @@ def test_large_run_keeps_exact_totals_and_the_weightiest_events(box, show):
 
 def test_no_events_is_said_plainly(box, show):
     box.logs.mkdir()
+    assert show().texts("h1") == ["There is no log"]
+    write(box, process())
     page = show()
     assert page.texts("h1") == ["No GPU code was loaded or compiled"]
     assert page.texts("#empty")
     assert not page.texts(".figure")
+
+
+def test_filtered_page_says_so(box, show):
+    write(box, process(), load(1), load(2, "no_binary", result=209))
+    page = show("--verdict=sass")
+    assert "Every load" not in page.texts("h1")[0]
+    assert page.texts("#gaps li") == ["Filters left 1 event out of this page and its totals."]
+    page = show("--kind=link")
+    assert page.texts("h1") == ["No event passes the filters"]
+    assert not page.texts("#empty")
+
+
+def test_failed_load_is_named_by_the_kernel_that_failed(box, show):
+    lookups = [lookup("absent", result=500), lookup("_Z1kPi", result=209)]
+    write(box, process(), load(deferred=True), *lookups)
+    assert show().texts(SUBJECTS) == ["k(int*) +1"]
 
 
 def test_page_follows_the_colour_scheme_and_fits_a_phone(box, show):

@@ -248,8 +248,32 @@ def test_bad_usage(box, arguments):
 
 
 def test_no_logs(box):
-    assert box.tool("report").stdout == "jitlens: no GPU code was loaded or compiled\n"
+    assert box.tool("report").stdout == f"jitlens: there is no log in {box.logs}\n"
     assert box.events() == []
+    assert "no GPU code was loaded or compiled" in box.tool("run", "true").stderr
+
+
+def test_time_that_is_not_our_compiling_is_told(box):
+    waiting = load(1, "ptx_jit", cache="hit", waited_ns=9000 * MS, elapsed_ns=9001 * MS)
+    write(box, process(), waiting, bypass(2, driver_jit="unknown", elapsed_ns=5000 * MS))
+    assert "0 s spent compiling, 9.0 s waiting for others to compile" in screen(box)
+    assert "1 not seen either way (5.0 s that may have been compiling)" in screen(box)
+    assert_has(box.report()["summary"], waited_ns=9000 * MS, maybe_compiling_ns=5000 * MS)
+
+
+@pytest.mark.parametrize("odd", [0, 1])
+def test_one_process_does_not_speak_for_all(box, odd):
+    drivers = [driver(), driver()]
+    drivers[odd] = driver(CUDA_FORCE_PTX_JIT="1") | {"version": 12040}
+    for pid, record in enumerate(drivers):
+        write(box, process(pid), record, name=f"{pid}.jsonl")
+    assert "and others Switches CUDA_FORCE_PTX_JIT=1 (not the same in every" in screen(box)
+
+
+def test_failure_of_another_kind_does_not_blame_the_image(box):
+    write(box, process(), load(result=2, entries=[SASS_80]))
+    assert "error 2" in screen(box)
+    assert "the image holds" not in screen(box)
 
 
 def test_text_tells_the_whole_run(box):

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import shlex
 
 import pytest
 from harness import HOSTS
@@ -70,6 +71,29 @@ def test_run_fails_on_a_miss_and_then_passes(box, images):
         box.tool("run", "--fail-on=miss", HOSTS / "host", *use(images.ptx()).split(), status=status)
 
 
+def test_readonly_look_up_in_vain_fails_on_miss(box, images):
+    run = ["run", "--mode=readonly", "--fail-on=miss", HOSTS / "host", *use(images.ptx()).split()]
+    assert "--fail-on miss: 1 event" in box.tool(*run, status=1).stderr
+
+
+def test_empty_log_passes_no_check(box):
+    write(box)
+    assert "no log to check" in box.tool("report", "--fail-on=error", status=2).stderr
+
+
+def test_filtered_processes_are_counted(ranks):
+    assert "only 1 of 3 processes count" in ranks.tool("report", "--rank=1").stdout
+
+
+def test_pointer_to_more_leads_to_the_same_run(box, images):
+    old = images.fatbin(sass=[75, 80, 86])
+    summary = box.tool("run", "--log-dir=it's here", HOSTS / "host", *use(old).split()).stderr
+    assert '-DCMAKE_CUDA_ARCHITECTURES="75-real;80-real;86-real;90-real"' in summary
+    _, *arguments = shlex.split(summary.split("This run")[1])
+    assert "has no code for this GPU" in box.tool(*arguments, "--findings").stdout
+    assert "this command with --findings" in box.tool(*arguments).stdout
+
+
 def test_trace_has_a_track_for_each_process(ranks):
     ranks.tool("report", "--trace", "trace.json")
     events = json.loads((ranks.root / "trace.json").read_text())["traceEvents"]
@@ -132,3 +156,11 @@ def test_diff_matches_libraries_by_file_name_and_shows_circumstances(box):
 def test_diff_refuses_what_it_cannot_compare(box, arguments, message):
     write(box, process(), load())
     assert message in box.tool("diff", *arguments, status=2).stderr
+
+
+def test_diff_tells_what_makes_a_side_incomparable(box):
+    before = write(box, process(), load(), {"kind": "truncated"})
+    write(box, process(8, "r2"), load(pending=True), name="b.jsonl")
+    text = box.tool("diff", before, box.logs).stdout
+    for gap in ["before: a log hit its size cap", "after: a call never", "after: several runs"]:
+        assert gap in text

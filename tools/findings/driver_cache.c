@@ -19,12 +19,13 @@ static const struct {
     [FAULT_DISABLED] = {"driver_cache_disabled", "is disabled",
                         "Turn it on:", "unset CUDA_CACHE_DISABLE"},
     [FAULT_UNWRITABLE] = {"driver_cache_unwritable", "cannot be written",
-                          "Give it a writable folder:", "export CUDA_CACHE_PATH=/tmp/cuda-$UID"},
+                          "Give it a writable folder:",
+                          "export CUDA_CACHE_PATH=/tmp/cuda-$(id -u)"},
     [FAULT_FULL] = {"driver_cache_full", "is too small",
                     "Raise its limit; the driver allows 4 GiB at most:",
                     "export CUDA_CACHE_MAXSIZE=4294967296"},
     [FAULT_NETWORK] = {"driver_cache_network", "is on a network filesystem",
-                       "Give it a local folder:", "export CUDA_CACHE_PATH=/tmp/cuda-$UID"},
+                       "Give it a local folder:", "export CUDA_CACHE_PATH=/tmp/cuda-$(id -u)"},
 };
 
 struct description {
@@ -106,6 +107,17 @@ static void add_evidence(struct draft *draft, enum fault fault, const struct sig
         DRAFT_LINE(&draft->evidence, "the driver was not seen to compile in this run");
 }
 
+static void add_remedy(struct draft *draft, enum fault fault, const struct description *cache)
+{
+    if (fault == FAULT_FULL && cache->limit_bytes >= NVIDIA_CACHE_MAX_BYTES) {
+        DRAFT_LINE(&draft->remedy, "Its limit is the most that the driver allows. Empty it, or "
+                                   "give this job a CUDA_CACHE_PATH of its own.");
+        return;
+    }
+    DRAFT_LINE(&draft->remedy, "%s", faults[fault].remedy);
+    DRAFT_LINE(&draft->remedy, "%s", faults[fault].value);
+}
+
 static void finish(void *context, struct findings *findings, struct reading *reading)
 {
     const struct state *state = context;
@@ -119,8 +131,7 @@ static void finish(void *context, struct findings *findings, struct reading *rea
                               .events = sighting->compiles};
         buffer_printf(&draft.title, "The driver's own cache %s", faults[fault].title);
         add_evidence(&draft, fault, sighting, reading);
-        DRAFT_LINE(&draft.remedy, "%s", faults[fault].remedy);
-        DRAFT_LINE(&draft.remedy, "%s", faults[fault].value);
+        add_remedy(&draft, fault, &sighting->first);
         findings_add(findings, &draft, reading);
     }
 }

@@ -8,9 +8,9 @@
 #include <inttypes.h>
 
 struct failure_key {
-    name_id owner, device, holds;
+    name_id owner, file, device, holds;
     int32_t result;
-    uint32_t forces_jit, driver_version;
+    uint32_t is_loose, forces_jit, driver_version;
 };
 
 struct failure {
@@ -26,8 +26,14 @@ struct failure {
 static void add_load(struct keyed_rows *table, struct process_log *log, const struct event *load,
                      struct reading *reading)
 {
-    struct failure_key key = {load->owner,  load->device,    load->holds,
-                              load->result, log->forces_jit, (uint32_t)log->driver_version};
+    struct failure_key key = {.owner = load->owner,
+                              .file = load->file,
+                              .device = load->device,
+                              .holds = load->holds,
+                              .result = load->result,
+                              .is_loose = image_advice_is_loose(load),
+                              .forces_jit = log->forces_jit,
+                              .driver_version = (uint32_t)log->driver_version};
     struct failure *failure =
         keyed_rows_get(table, view_of(&key, sizeof(key)), sizeof(*failure), reading);
     if (!failure)
@@ -53,20 +59,53 @@ static void add_log(void *state, struct process_log *log, struct reading *readin
     }
 }
 
-static void add_title(struct draft *draft, const struct failure *failure, const char *library)
+/* The image has SASS for the GPU, and the driver was told to ignore it. */
+static bool is_only_forced(const struct failure *failure)
 {
-    if (failure->key.result == LOAD_RESULT_NO_BINARY) {
+    return failure->target.force_jit && failure->target.sm &&
+           failure->image.format == IMAGE_FATBIN &&
+           !advice_rebuild_helps(&failure->image, &failure->target);
+}
+
+/* The compiler rejected PTX that suits the GPU, as it would in a rebuild. */
+static bool has_faulty_ptx(const struct failure *failure)
+{
+    return failure->key.result == LOAD_RESULT_INVALID_PTX && failure->contradicted &&
+           failure->target.sm;
+}
+
+/* The versions in an image explain error 222 only if one is above the driver's. */
+static const struct image *explaining_image(const struct failure *failure)
+{
+    static const struct image unknown = {.format = IMAGE_FATBIN};
+    const struct image *image = &failure->image;
+    for (size_t i = 0; i < image->entry_count; i++)
+        if (select_isa_is_too_new(&image->entries[i], failure->target.driver_version))
+            return image;
+    return failure->key.result == LOAD_RESULT_PTX_TOO_NEW ? &unknown : image;
+}
+
+static void add_title(struct draft *draft, const struct failure *failure,
+                      const struct reading *reading)
+{
+    const struct failure_key *key = &failure->key;
+    struct buffer *title = &draft->title;
+    buffer_printf(title, key->is_loose && !key->file ? "An image that %s loaded" : "%s",
+                  findings_library_name(reading, key->file ? key->file : key->owner));
+    if (key->result == LOAD_RESULT_NO_BINARY) {
         draft->id = "no_binary";
-        buffer_printf(&draft->title, "%s has no code for this GPU", library);
+        buffer_printf(title, " has no %s for this GPU", is_only_forced(failure) ? "PTX" : "code");
         if (failure->target.sm)
-            buffer_printf(&draft->title, " (sm_%u)", failure->target.sm);
-    } else if (failure->key.result == LOAD_RESULT_PTX_TOO_NEW) {
+            buffer_printf(title, " (sm_%u)", failure->target.sm);
+    } else if (key->result == LOAD_RESULT_PTX_TOO_NEW) {
         draft->id = "ptx_too_new";
-        buffer_printf(&draft->title, "%s has PTX that is too new for the driver", library);
+        buffer_add_string(title, " has PTX that is too new for the driver");
     } else {
         draft->id = "jit_failed";
-        buffer_printf(&draft->title, "%s has PTX that the driver did not compile", library);
+        buffer_add_string(title, " has PTX that the driver did not compile");
     }
+    if (is_only_forced(failure))
+        buffer_add_string(title, ", and JIT is forced");
 }
 
 static void add_evidence(struct draft *draft, const struct failure *failure,
@@ -77,7 +116,8 @@ static void add_evidence(struct draft *draft, const struct failure *failure,
                   findings_plural(failure->loads), failure->key.result);
     if (failure->key.result != LOAD_RESULT_NO_BINARY) {
         buffer_add_string(evidence, ": ");
-        advice_add_cause(evidence, &failure->image, &failure->target, failure->key.result);
+        advice_add_cause(evidence, explaining_image(failure), &failure->target,
+                         failure->key.result);
     }
     draft_end_line(evidence);
     for (size_t i = 0; i < failure->kernels.count; i++)
@@ -87,29 +127,47 @@ static void add_evidence(struct draft *draft, const struct failure *failure,
         image_advice_add_entries(draft, &failure->image, &failure->target);
     if (failure->contradicted)
         DRAFT_LINE(evidence, "the image's headers did not foretell this answer");
+    if (failure->key.file)
+        DRAFT_LINE(evidence, "file %s", reading_text(reading, failure->key.file));
     if (failure->key.owner)
-        DRAFT_LINE(evidence, "file %s", reading_text(reading, failure->key.owner));
+        DRAFT_LINE(evidence, "%s %s", failure->key.is_loose ? "loaded by" : "file",
+                   reading_text(reading, failure->key.owner));
     if (failure->callers)
         DRAFT_LINE(evidence, "called from %s", reading_text(reading, failure->callers));
+}
+
+static void add_general_remedy(struct draft *draft, const struct failure *failure)
+{
+    struct buffer *remedy = &draft->remedy;
+    const struct image *image = &failure->image;
+    const char *joint =
+        advice_add_remedy(remedy, explaining_image(failure), &failure->target, failure->key.result);
+    if (image->entry_count && advice_rebuild_helps(image, &failure->target)) {
+        buffer_add_string(remedy, joint);
+        if (failure->key.is_loose && image->format == IMAGE_CUBIN)
+            buffer_add_string(remedy, "clear the framework's kernel cache that it came from, or ");
+        image_advice_add_rebuild(draft, image, failure->target.sm);
+    } else if (remedy->size) {
+        DRAFT_LINE(remedy, ".");
+    } else {
+        DRAFT_LINE(remedy, "set CUDA_LOG_FILE=stderr for the driver's own account.");
+    }
 }
 
 static void add_remedy(struct draft *draft, const struct failure *failure)
 {
     struct buffer *remedy = &draft->remedy;
-    const struct image *image = &failure->image;
-    const char *joint = advice_add_remedy(remedy, image, &failure->target, failure->key.result);
-    bool rebuilds = image->entry_count && advice_rebuild_helps(image, &failure->target);
-    if (rebuilds)
-        buffer_printf(remedy, "%srebuild it with SASS for sm_%u:", joint, failure->target.sm);
-    else if (remedy->size)
-        buffer_add_string(remedy, ".");
+    if (is_only_forced(failure))
+        DRAFT_LINE(remedy, "unset CUDA_FORCE_PTX_JIT and CUDA_FORCE_JIT.");
+    else if (has_faulty_ptx(failure))
+        DRAFT_LINE(remedy,
+                   "mend the PTX: ptxas -arch=sm_%u names its fault, and jitlens extract takes it "
+                   "out of a library.",
+                   failure->target.sm);
     else
-        buffer_add_string(remedy, "set CUDA_LOG_FILE=stderr for the driver's own account.");
+        add_general_remedy(draft, failure);
     if (!remedy->failed)
         remedy->data[0] = (uint8_t)toupper(remedy->data[0]);
-    draft_end_line(remedy);
-    if (rebuilds)
-        image_advice_add_settings(draft, image, failure->target.sm);
 }
 
 static void finish(void *state, struct findings *findings, struct reading *reading)
@@ -118,7 +176,7 @@ static void finish(void *state, struct findings *findings, struct reading *readi
     for (size_t i = 0; i < table->count; i++) {
         const struct failure *failure = (const struct failure *)table->rows + i;
         struct draft draft = {.severity = SEVERITY_FAILURE, .events = failure->loads};
-        add_title(&draft, failure, findings_library_name(reading, failure->key.owner));
+        add_title(&draft, failure, reading);
         add_evidence(&draft, failure, reading);
         add_remedy(&draft, failure);
         findings_add(findings, &draft, reading);

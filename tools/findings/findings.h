@@ -25,7 +25,7 @@ struct finding {
     const char *id; /* Static, such as "no_binary". Several findings may share one. */
     enum severity severity;
     char *title;
-    uint64_t cost_ns; /* 0 where no time was lost. */
+    uint64_t cost_ns; /* 0 where no time was lost, or it is not known. */
     uint64_t events;  /* How many it stands for. */
     struct finding_lines evidence;
     struct finding_lines remedy; /* A sentence, then any values to paste, each on its own line. */

@@ -17,10 +17,24 @@ void image_advice_add_entries(struct draft *draft, const struct image *image,
         draft_end_line(evidence);
 }
 
-void image_advice_add_settings(struct draft *draft, const struct image *image, unsigned sm)
+/* A cubin or bare PTX has room for one architecture, and comes from no project's build. */
+void image_advice_add_rebuild(struct draft *draft, const struct image *image, unsigned sm)
 {
-    for (enum build_system system = 0; system < BUILD_SYSTEM_COUNT; system++) {
-        advice_add_build_setting(&draft->remedy, system, image, sm);
-        draft_end_line(&draft->remedy);
+    struct buffer *remedy = &draft->remedy;
+    if (image->format != IMAGE_FATBIN) {
+        DRAFT_LINE(remedy, "compile its source to a cubin for sm_%u, with nvcc or NVRTC:", sm);
+        DRAFT_LINE(remedy, "-cubin -arch=sm_%u", sm);
+        DRAFT_LINE(remedy, "--gpu-architecture=sm_%u", sm);
+        return;
     }
+    DRAFT_LINE(remedy, "rebuild it with SASS for sm_%u:", sm);
+    for (enum build_system system = 0; system < BUILD_SYSTEM_COUNT; system++) {
+        advice_add_build_setting(remedy, system, image, sm);
+        draft_end_line(remedy);
+    }
+}
+
+bool image_advice_is_loose(const struct event *load)
+{
+    return load->file || (load->from_heap && load->is_bare);
 }

@@ -8,5 +8,9 @@
 void image_advice_add_entries(struct draft *draft, const struct image *image,
                               const struct select_target *target);
 
-/* Values to paste: the setting that adds SASS for `sm`, for each build system. */
-void image_advice_add_settings(struct draft *draft, const struct image *image, unsigned sm);
+/* Ends the remedy's sentence with "rebuild it with SASS for sm_90:" or the like, and adds the
+ * values to paste. */
+void image_advice_add_rebuild(struct draft *draft, const struct image *image, unsigned sm);
+
+/* Whether a load's image is no part of its owner's build: a file, or a cubin or PTX in the heap. */
+bool image_advice_is_loose(const struct event *load);

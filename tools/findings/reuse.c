@@ -28,17 +28,26 @@ struct tally {
     struct few_names owners, compilers;
 };
 
-static void add_record(void *state, const char *kind, const cJSON *record, struct reading *reading)
+static void add_load(struct tally *tallies, const cJSON *record, name_id owner,
+                     struct reading *reading)
 {
-    const char *value = strcmp(kind, "load") == 0 ? json_string_in(record, "reuse") : NULL;
+    const char *value = json_string_in(record, "reuse");
     for (enum use use = 0; value && use < USE_COUNT; use++) {
-        struct tally *tally = (struct tally *)state + use;
-        if (strcmp(value, uses[use].value) != 0 || json_item_in(record, "pending"))
+        if (strcmp(value, uses[use].value) != 0)
             continue;
-        tally->loads++;
-        few_names_add(&tally->owners, reading_name(reading, json_string_in(record, "owner")));
-        few_names_add(&tally->compilers,
+        tallies[use].loads++;
+        few_names_add(&tallies[use].owners, owner);
+        few_names_add(&tallies[use].compilers,
                       reading_name(reading, json_string_in(record, "reuse_compiler")));
+    }
+}
+
+static void add_log(void *state, struct process_log *log, struct reading *reading)
+{
+    for (size_t i = 0; i < log->event_count; i++) {
+        const struct event *load = &log->events[i];
+        if (load->has_reuse && !load->unfinished)
+            add_load(state, process_log_record(log, load, reading), load->owner, reading);
     }
 }
 
@@ -63,5 +72,5 @@ static void finish(void *state, struct findings *findings, struct reading *readi
     }
 }
 
-const struct finding_source reuse_source = {USE_COUNT * sizeof(struct tally), add_record, NULL,
-                                            finish, NULL};
+const struct finding_source reuse_source = {USE_COUNT * sizeof(struct tally), NULL, add_log, finish,
+                                            NULL};

@@ -7,7 +7,7 @@
 // clang-format off
 #define FINDING_SOURCES(X) \
     X(failed_load) X(jit_time) X(recompiles) X(driver_cache) X(switches) X(would_fail) \
-    X(tensor_maps) X(store_moved) X(reuse)
+    X(tensor_maps) X(store_moved) X(reuse) X(unfinished)
 // clang-format on
 
 /* `state` starts as `state_bytes` zeroes, and lasts over all logs. All but `finish` may be NULL. */

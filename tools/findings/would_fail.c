@@ -85,15 +85,31 @@ static void note_failure(struct keyed_rows *table, name_id owner)
         libraries[i].failed_in_run |= libraries[i].owner == owner;
 }
 
+static void forget_filtered(struct state *state, const struct process_log *log)
+{
+    const struct event *filtered = log->events + log->event_count;
+    for (size_t i = 0; i < log->filtered_count; i++) {
+        size_t kept = 0;
+        if (filtered[i].kind != EVENT_REGISTER)
+            continue;
+        for (size_t j = 0; j < state->registration_count; j++)
+            if (state->registrations[j].owner != filtered[i].owner)
+                state->registrations[kept++] = state->registrations[j];
+        state->registration_count = kept;
+    }
+}
+
 static void add_log(void *context, struct process_log *log, struct reading *reading)
 {
     struct state *state = context;
+    if (log->filtered_count)
+        forget_filtered(state, log);
     for (uint32_t device = 1; device <= state->devices.count; device++) {
         struct select_target target = logged_target(log, intern_text(&state->devices, device));
         for (size_t i = 0; target.sm && i < state->registration_count; i++)
             add_registration(state, &state->registrations[i], target, reading);
     }
-    for (size_t i = 0; state->registration_count && i < log->event_count; i++)
+    for (size_t i = 0; state->registration_count && i < log->event_count + log->filtered_count; i++)
         if (log->events[i].kind == EVENT_LOAD && log->events[i].result)
             note_failure(&state->libraries, log->events[i].owner);
     state->registration_count = 0;
@@ -130,9 +146,8 @@ static void add_finding(struct findings *findings, const struct library *library
     image_advice_add_entries(&draft, example, target);
     DRAFT_LINE(&draft.evidence, "file %s", reading_text(reading, library->owner));
     if (advice_rebuild_helps(example, target)) {
-        DRAFT_LINE(&draft.remedy,
-                   "If you will need it, rebuild it with SASS for sm_%u:", target->sm);
-        image_advice_add_settings(&draft, example, target->sm);
+        buffer_add_string(&draft.remedy, "If you will need it, ");
+        image_advice_add_rebuild(&draft, example, target->sm);
     } else {
         DRAFT_LINE(&draft.remedy, "If you will need it, stop forcing JIT:");
         DRAFT_LINE(&draft.remedy, "unset CUDA_FORCE_PTX_JIT CUDA_FORCE_JIT");

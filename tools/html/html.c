@@ -164,6 +164,9 @@ static void add_summary(struct record *record, const struct summary *summary,
     add_common_name(record, "devices", summary->devices, reading);
     add_common_name(record, "switches", summary->switches, reading);
     record_number(record, "driver_version", summary->driver_version);
+    record_bool(record, "driver_version_varies", summary->driver_version_varies);
+    record_number(record, "filtered_events", summary->filtered_out);
+    record_number(record, "filtered_processes", summary->filtered_processes);
     record_number(record, "library_count",
                   summary->by[BY_LIBRARY].count + summary->by[BY_COMPILER].count);
 

@@ -35,7 +35,8 @@ const kernelsOf = (event) => listOf(event.demangled ?? event.kernels);
 function subjectOf(event) {
   if (event.kind === "register") return counted(numberOf(event.images), "image");
   const kernels = kernelsOf(event);
-  if (kernels.length) return kernels[0] + (kernels.length > 1 ? ` +${kernels.length - 1}` : "");
+  const failed = Math.max(listOf(event.kernels).indexOf(event.failed_kernel), 0);
+  if (kernels.length) return kernels[failed] + (kernels.length > 1 ? ` +${kernels.length - 1}` : "");
   const arches = listOf(event.entries).map((entry) => entry.arch).join(", ");
   return String(event.name || event.file || arches || event.api || event.kind);
 }

@@ -12,28 +12,34 @@ const SEVERITIES = {
 const loadCount = summary.kinds.load;
 const buildCount = summary.kinds.compile + summary.kinds.link;
 
+const isFiltered = report.filtered_events + report.filtered_processes > 0;
+
 function headline() {
-  if (!summary.events) return "No GPU code was loaded or compiled";
+  if (!summary.events && isFiltered) return "No event passes the filters";
+  if (!summary.events) return summary.processes ? "No GPU code was loaded or compiled" : "There is no log";
   const parts = [
     summary.failures && `${counted(summary.failures, "call")} failed`,
     summary.unfinished && `${counted(summary.unfinished, "call")} never returned`,
     summary.compiling_ns && `${formatDuration(summary.compiling_ns)} went into compiling`,
+    summary.waited_ns && `${formatDuration(summary.waited_ns)} went into waiting for a compile`,
   ].filter(Boolean);
   if (parts.length) return parts.join(", and ");
   if (summary.saved_ns) return `The cache saved ${formatDuration(summary.saved_ns)} of compiling`;
-  const allSass = loadCount && summary.verdicts.sass === loadCount;
+  const isWhole = !isFiltered && !summary.truncated_logs && !summary.problems;
+  const allSass = isWhole && loadCount && summary.verdicts.sass === loadCount;
   return allSass ? "Every load found machine code for its GPU" : "No failure and no compile time was recorded";
 }
 
 function showHeading() {
   const first = report.processes[0]?.process;
   const driver = report.driver_version;
+  const others = report.driver_version_varies ? " (and others)" : "";
   document.title = printable(joined(first?.exe && baseName(first.exe), "jitlens report"));
   fill(byId("headline"), headline());
   fill(byId("command"), report.command);
   fill(byId("facts"), [
     report.devices,
-    driver && `driver for CUDA ${Math.floor(driver / 1000)}.${Math.floor(driver / 10) % 100}`,
+    driver && `driver for CUDA ${Math.floor(driver / 1000)}.${Math.floor(driver / 10) % 100}${others}`,
     summary.processes && counted(summary.processes, "process", "processes"),
     originUs && `${new Date(originUs / 1000).toJSON()?.slice(0, 16).replace("T", " ")} UTC`,
     report.switches,
@@ -43,7 +49,13 @@ function showHeading() {
 function showGaps() {
   const place = ({ file, offset }) => (offset === undefined ? file : `${file}, byte ${offset}`);
   const unlisted = summary.problems - report.problems.length;
+  const filtered = [
+    report.filtered_processes && counted(report.filtered_processes, "process", "processes"),
+    report.filtered_events && counted(report.filtered_events, "event"),
+  ].filter(Boolean);
   const gaps = [
+    isFiltered && `Filters left ${filtered.join(" and ")} out of this page and its totals.`,
+    summary.maybe_compiling_ns && `The driver may have compiled for up to ${formatDuration(summary.maybe_compiling_ns)} more; that could not be seen.`,
     summary.truncated_logs && `${counted(summary.truncated_logs, "log")} reached the size cap, so later events are missing.`,
     ...summary.static_nvrtc.map(({ owner }) => `${owner} seems to carry its own NVRTC, whose compiles cannot be seen.`),
     ...report.problems.map((problem) => `${place(problem)}: ${problem.message}`),
@@ -165,7 +177,8 @@ function showCauses() {
 
 showHeading();
 showGaps();
-byId(summary.events ? "content" : "empty").hidden = false;
+byId("content").hidden = !summary.events;
+byId("empty").hidden = summary.events > 0 || isFiltered;
 if (summary.events) {
   showFigures();
   showFindings();

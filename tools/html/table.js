@@ -70,6 +70,7 @@ function detailsOf({ event, process, processName: name, startNs, elapsedNs }) {
     Bypassed: explained(event.bypass_reason),
     "Missed because": event.miss && [event.miss.cause, event.miss.detail].filter(Boolean).join(": "),
     "Driver's JIT": event.driver_jit,
+    Waited: event.waited_ns && `${formatDuration(numberOf(event.waited_ns))}, for another thread or process`,
     Saved: saved,
     Entries: lines(listOf(event.entries).map((entry, index) => entryText(entry, index, event))),
     Kernels: event.kind === "register" ? event.kernels

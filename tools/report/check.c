@@ -31,7 +31,7 @@ static uint64_t count_in(const struct tally *tally, size_t condition)
         [ON_NO_BINARY] = tally->verdicts[VERDICT_NO_BINARY],
         [ON_JIT_FAILED] = tally->verdicts[VERDICT_JIT_FAILED],
         [ON_UNKNOWN] = tally->verdicts[VERDICT_UNKNOWN],
-        [ON_MISS] = tally->cache[CACHE_USE_MISS],
+        [ON_MISS] = tally->missed,
         [ON_BYPASS] = tally->cache[CACHE_USE_BYPASS],
         [ON_ERROR] = tally->failures,
     };

@@ -39,6 +39,7 @@ static const struct measure {
     {"misses", offsetof(struct tally, cache[CACHE_USE_MISS]), false},
     {"bypasses", offsetof(struct tally, cache[CACHE_USE_BYPASS]), false},
     {"compiling", offsetof(struct tally, compiling_ns), true},
+    {"waiting", offsetof(struct tally, waited_ns), true},
     {"saved", offsetof(struct tally, saved_ns), true},
 };
 
@@ -183,11 +184,29 @@ static void print_circumstances(struct screen *screen, const struct summary *bef
     }
 }
 
+static void print_gaps(struct screen *screen, const struct summary sides[SIDE_COUNT])
+{
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        if (sides[side].truncated_logs)
+            buffer_printf(&screen->draft, "%s: a log hit its size cap and lacks later events",
+                          side_names[side]);
+        screen_paragraph(screen, "Gaps", 1);
+        if (sides[side].unfinished)
+            buffer_printf(&screen->draft, "%s: a call never finished, and its time is missing",
+                          side_names[side]);
+        screen_paragraph(screen, "Gaps", 1);
+        if (sides[side].run.varies)
+            buffer_printf(&screen->draft, "%s: several runs are added up", side_names[side]);
+        screen_paragraph(screen, "Merged", 1);
+    }
+}
+
 static void print_text(const struct summary sides[SIDE_COUNT], const struct keyed_rows *changes,
                        struct reading *reading)
 {
     struct screen screen = {.coloured = colour_is_wanted(stdout)};
     print_circumstances(&screen, &sides[SIDE_BEFORE], &sides[SIDE_AFTER], reading);
+    print_gaps(&screen, sides);
     screen_line(&screen);
     buffer_printf(&screen.draft, "%-*s%*s%*s%*s", NAME_COLUMNS, "Total", VALUE_COLUMNS, "before",
                   VALUE_COLUMNS, "after", VALUE_COLUMNS, "change");

@@ -11,7 +11,7 @@ const char *const driver_jit_names[DRIVER_JIT_COUNT] = {NULL, "compiled", "cache
     X(start_us) X(elapsed_ns) X(setup_ns) X(compile_ns) X(result) X(owner) X(reason) \
     X(bypass_reason) X(name) X(compiler) X(device) X(entries) X(cache) X(driver_jit) \
     X(predicted) X(verdict) X(deferred) X(pending) X(kernel) X(more_kernels) X(miss) X(address) \
-    X(file) X(stack) X(tid)
+    X(file) X(stack) X(tid) X(format) X(reuse) X(waited_ns)
 // clang-format on
 
 #define FIELD_AS_MEMBER(field) const cJSON *field;
@@ -68,6 +68,11 @@ static enum driver_jit driver_jit_of(const cJSON *item)
     return index_of(string_of(item), driver_jit_names, DRIVER_JIT_COUNT, DRIVER_JIT_NONE);
 }
 
+static bool is_bare_format(const char *format)
+{
+    return format && (strcmp(format, "cubin") == 0 || strcmp(format, "ptx") == 0);
+}
+
 static void describe_entry(struct buffer *text, const cJSON *entry)
 {
     const char *kind = json_string_in(entry, "kind");
@@ -106,6 +111,7 @@ void event_read(struct event *event, enum event_kind kind, const cJSON *record, 
         .call_ns = json_u64(fields.elapsed_ns),
         .setup_ns = json_u64(fields.setup_ns),
         .compile_ns = json_u64(fields.compile_ns),
+        .waited_ns = json_u64(fields.waited_ns),
         .lookups = event->lookups,
         .result = fields.result ? fields.result->valueint : 0,
         .tid = (uint32_t)json_u64(fields.tid),
@@ -117,6 +123,7 @@ void event_read(struct event *event, enum event_kind kind, const cJSON *record, 
         .miss_cause = reading_name(reading, json_string_in(fields.miss, "cause")),
         .miss_detail = reading_name(reading, json_string_in(fields.miss, "detail")),
         .device = reading_name(reading, string_of(fields.device)),
+        .file = reading_name(reading, string_of(fields.file)),
         .holds = describe_entries(fields.entries, reading),
         .kind = kind,
         .cache =
@@ -125,6 +132,8 @@ void event_read(struct event *event, enum event_kind kind, const cJSON *record, 
         .predicted = predicted ? verdict_from_name(predicted) : VERDICT_UNKNOWN,
         .deferred = cJSON_IsTrue(fields.deferred),
         .from_heap = kind == EVENT_LOAD && !fields.address && !fields.file,
+        .is_bare = is_bare_format(string_of(fields.format)),
+        .has_reuse = fields.reuse != NULL,
         .has_stack = fields.stack != NULL,
         .unfinished = cJSON_IsTrue(fields.pending),
     };

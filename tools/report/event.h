@@ -51,6 +51,7 @@ struct event {
     uint64_t call_ns; /* Without the look-ups. */
     uint64_t setup_ns;
     uint64_t compile_ns;
+    uint64_t waited_ns; /* For another thread or process that compiled the same. */
     struct lookups lookups;
     int result;
     uint32_t tid;
@@ -58,6 +59,7 @@ struct event {
     name_id name, compiler; /* Of a compile. */
     name_id miss_cause, miss_detail;
     name_id device;
+    name_id file;  /* That the program asked the driver to read. */
     name_id holds; /* The image's entries, such as "sm_80, compute_90 (PTX 8.4)". */
     enum event_kind kind;
     enum cache_use cache;
@@ -66,6 +68,8 @@ struct event {
     enum verdict verdict;
     bool deferred, unfinished, observed, contradicted, has_stack;
     bool from_heap; /* A load of an image that the program made or read at run time. */
+    bool is_bare;   /* The image is a cubin or PTX, and no fatbin. */
+    bool has_reuse; /* The record tells of another compiler's cubin. */
 };
 
 /* EVENT_KIND_COUNT for a record that is no event. */

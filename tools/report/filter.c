@@ -140,8 +140,13 @@ void filter_events(const struct filter *filter, struct process_log *log, struct 
     if (!filter->is_set)
         return;
     size_t kept = 0;
-    for (size_t i = 0; i < log->event_count; i++)
-        if (keeps(filter, &log->events[i], log, reading))
-            log->events[kept++] = log->events[i];
+    for (size_t i = 0; i < log->event_count; i++) {
+        struct event event = log->events[i];
+        if (keeps(filter, &event, log, reading)) {
+            log->events[i] = log->events[kept];
+            log->events[kept++] = event;
+        }
+    }
+    log->filtered_count = log->event_count - kept;
     log->event_count = kept;
 }

@@ -27,7 +27,7 @@ static void add_file(struct log_set *set, const char *path, const struct stat *s
         reading->out_of_memory = true;
         return;
     }
-    *file = (struct log_file){copy, heading, status->st_dev, status->st_ino};
+    *file = (struct log_file){copy, heading, status->st_dev, status->st_ino, status->st_mtime};
 }
 
 static void add_folder(struct log_set *set, const char *path, struct reading *reading)

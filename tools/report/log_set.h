@@ -7,6 +7,7 @@ struct log_file {
     char *path;
     struct log_heading heading;
     uint64_t device, inode;
+    time_t written_at;
 };
 
 struct log_set {

@@ -33,24 +33,49 @@ static struct image_entry entry_from_json(const cJSON *item)
     return entry;
 }
 
-struct image logged_image(struct process_log *log, const struct event *load,
-                          struct reading *reading)
+/* Adds the entries of one container, which start at `item`. Gives the next container's first. */
+static const cJSON *read_container(struct image *image, const cJSON *item, struct reading *reading)
 {
-    struct view line = process_log_line(log, load->offset, reading);
-    const cJSON *record = json_line_parse(line, &reading->arena);
-    struct image image = {.format = IMAGE_FATBIN};
-    struct view format = view_of_string(json_string_in(record, "format"));
-    for (enum image_format known = IMAGE_CUBIN; known <= IMAGE_PTX; known++)
-        if (text_is_word(format, image_format_name(known)))
-            image.format = known;
-
-    for (const cJSON *item = json_first_in(record, "entries");
-         item && image.entry_count < IMAGE_MAX_ENTRIES; item = item->next) {
-        struct image_entry *entry = ARRAY_PUSH(image.entries, image.entry_count);
+    uint64_t input = json_u64(json_item_in(item, "input"));
+    for (; item && json_u64(json_item_in(item, "input")) == input; item = item->next) {
+        if (image->entry_count == IMAGE_MAX_ENTRIES)
+            continue;
+        struct image_entry *entry = ARRAY_PUSH(image->entries, image->entry_count);
         if (entry)
             *entry = entry_from_json(item);
         reading->out_of_memory |= !entry;
     }
+    return item;
+}
+
+static struct image gravest_container(const cJSON *item, const struct select_target *target,
+                                      struct reading *reading)
+{
+    struct image gravest = {.format = IMAGE_FATBIN};
+    while (item) {
+        struct image image = {.format = IMAGE_FATBIN};
+        item = read_container(&image, item, reading);
+        if (!gravest.entry_count || verdict_is_graver(select_entry(&image, target).verdict,
+                                                      select_entry(&gravest, target).verdict)) {
+            image_release(&gravest);
+            gravest = image;
+        } else {
+            image_release(&image);
+        }
+    }
+    return gravest;
+}
+
+struct image logged_image(struct process_log *log, const struct event *load,
+                          struct reading *reading)
+{
+    struct select_target target = logged_target(log, reading_text(reading, load->device));
+    const cJSON *record = process_log_record(log, load, reading);
+    struct image image = gravest_container(json_first_in(record, "entries"), &target, reading);
+    struct view format = view_of_string(json_string_in(record, "format"));
+    for (enum image_format known = IMAGE_CUBIN; image.entry_count && known <= IMAGE_PTX; known++)
+        if (text_is_word(format, image_format_name(known)))
+            image.format = known;
     return image;
 }
 

@@ -4,7 +4,8 @@
 #include "common/image/select.h"
 #include "tools/report/process_log.h"
 
-/* Its entries have a kind, an architecture and an ISA, and no bytes. Free it with image_release. */
+/* Its entries have a kind, an architecture and an ISA, and no bytes. Of a relocatable image it is
+ * the container that fares worst. Free it with image_release. */
 struct image logged_image(struct process_log *log, const struct event *load,
                           struct reading *reading);
 

@@ -246,6 +246,12 @@ struct view process_log_line(struct process_log *log, uint64_t offset, struct re
     return line;
 }
 
+const cJSON *process_log_record(struct process_log *log, const struct event *event,
+                                struct reading *reading)
+{
+    return json_line_parse(process_log_line(log, event->offset, reading), &reading->arena);
+}
+
 const cJSON *process_log_stack(struct process_log *log, const struct event *event,
                                struct reading *reading)
 {

@@ -39,6 +39,7 @@ struct process_log {
     bool truncated; /* The log reached its size cap. */
     struct event *events;
     size_t event_count;
+    size_t filtered_count; /* The events that filters took out follow the others. */
     struct kernel_link *kernels;
     size_t kernel_count;
 };
@@ -54,6 +55,10 @@ void process_log_release(struct process_log *log);
 /* The record at `offset`, read again; empty, after a complaint, if that fails. Valid until the
  * next call. */
 struct view process_log_line(struct process_log *log, uint64_t offset, struct reading *reading);
+
+/* The same for an event's own record, parsed. Valid until the next line is parsed. */
+const cJSON *process_log_record(struct process_log *log, const struct event *event,
+                                struct reading *reading);
 
 /* The event's `stack`, or that of its failed look-up; NULL if it has none. Valid until the next
  * line is parsed. */

@@ -31,7 +31,7 @@ static void print_finding(struct screen *screen, const struct finding *finding)
     for (size_t i = 0; i < finding->remedy.count; i++) {
         buffer_add_string(&screen->draft, finding->remedy.lines[i]);
         if (i)
-            screen_verbatim(screen);
+            screen_verbatim(screen, "");
         else
             screen_coloured_paragraph(screen, COLOUR_GOOD, "Fix", MAX_LINES);
     }

@@ -4,6 +4,7 @@
 #include "tools/format.h"
 #include "tools/report/miss_text.h"
 #include "tools/report/render_findings.h"
+#include "tools/report/sequel.h"
 
 #include <inttypes.h>
 
@@ -18,11 +19,13 @@ enum {
 struct page {
     const struct summary *summary;
     const struct findings *findings;
+    const struct report_request *request;
     struct reading *reading;
     struct screen screen;
     struct buffer *draft;
     size_t rows[GROUPING_COUNT]; /* How many groups of each list to show. */
     size_t finding_rows;
+    bool points_further; /* To another command, for what it left out. */
 };
 
 static const enum verdict verdict_order[] = {VERDICT_SASS, VERDICT_PTX_JIT, VERDICT_NO_BINARY,
@@ -80,17 +83,32 @@ static void print_program(struct page *page)
     if (summary->driver_version)
         buffer_printf(next_item(page), "driver for CUDA %s",
                       format_cuda_version((unsigned)summary->driver_version).text);
+    if (summary->driver_version_varies)
+        buffer_add_string(page->draft, " and others");
     screen_paragraph(&page->screen, "GPU", 2);
 
     buffer_add_string(page->draft, text_or(page, summary->switches.name, ""));
     if (summary->switches.varies)
         buffer_add_string(page->draft, " (not the same in every process)");
     screen_paragraph(&page->screen, "Switches", 2);
+}
 
-    if (summary->filtered)
-        buffer_printf(page->draft, "only %" PRIu64 " of %" PRIu64 " events count below",
+static void print_filtering(struct page *page)
+{
+    const struct summary *summary = page->summary;
+    if (summary->filtered_processes)
+        buffer_printf(page->draft, "only %" PRIu64 " of %" PRIu64 " processes count",
+                      summary->processes, summary->processes + summary->filtered_processes);
+    if (summary->filtered_out)
+        buffer_printf(next_item(page), "only %" PRIu64 " of %" PRIu64 " events count",
                       summary->total.events, summary->total.events + summary->filtered_out);
-    screen_paragraph(&page->screen, "Filtered", 1);
+    screen_paragraph(&page->screen, "Filtered", 2);
+}
+
+static uint64_t median_elapsed_ns(const struct summary *summary)
+{
+    return summary->workers[(summary->worker_count - 1) / 2].tally.elapsed_ns / 2 +
+           summary->workers[summary->worker_count / 2].tally.elapsed_ns / 2;
 }
 
 static void print_workers(struct page *page)
@@ -105,10 +123,9 @@ static void print_workers(struct page *page)
         buffer_printf(page->draft, "pid %" PRIu64, slowest->heading.pid);
     if (slowest->heading.host)
         buffer_printf(page->draft, " on %s", text_or(page, slowest->heading.host, ""));
-    buffer_printf(
-        page->draft, ": %s in loads and compiles; median %s",
-        format_duration(slowest->tally.elapsed_ns).text,
-        format_duration(summary->workers[summary->worker_count / 2].tally.elapsed_ns).text);
+    buffer_printf(page->draft, ": %s in loads and compiles; median %s",
+                  format_duration(slowest->tally.elapsed_ns).text,
+                  format_duration(median_elapsed_ns(summary)).text);
     screen_paragraph(&page->screen, "Slowest", 2);
 }
 
@@ -230,11 +247,13 @@ static void describe_load_failure(struct page *page, const struct group_key *key
     const char *cause = cause_of(page, key->reason);
     buffer_printf(page->draft, "error %" PRId32 ": %s", key->result,
                   cause ? cause : text_or(page, key->reason, "no cause recorded"));
-    if (!key->holds)
+    if (!key->holds || key->verdict == VERDICT_UNKNOWN)
         return;
     screen_paragraph(&page->screen, "", 2);
     if (key->device)
-        buffer_printf(page->draft, "the GPU needs code for %s; ", text_or(page, key->device, ""));
+        buffer_printf(page->draft, "the GPU %s %s; ",
+                      key->verdict == VERDICT_NO_BINARY ? "needs code for" : "is",
+                      text_or(page, key->device, ""));
     buffer_printf(page->draft, "the image holds %s", text_or(page, key->holds, ""));
 }
 
@@ -257,6 +276,8 @@ static void print_failure(struct page *page, const struct group *group)
     buffer_printf(page->draft, "%s in %s",
                   has_verdict ? verdict_name(key->verdict) : event_kind_names[key->kind],
                   reading_file_name(page->reading, key->owner));
+    if (key->file)
+        buffer_printf(page->draft, ", file %s", reading_file_name(page->reading, key->file));
     const char *subject = key->kind == EVENT_LINK ? "first input" : "program";
     if (key->subject)
         buffer_printf(page->draft, ", %s %s", is_load ? "kernel" : subject,
@@ -279,8 +300,9 @@ static void print_left_out(struct page *page, enum grouping_name list, const cha
     size_t left_out = page->summary->by[list].count - page->rows[list];
     if (!left_out)
         return;
-    buffer_printf(page->draft, "%s%zu %s left out; see jitlens report --json",
-                  page->rows[list] ? "and " : "", left_out, left_out == 1 ? "row" : "rows");
+    buffer_printf(page->draft, "%s%zu %s left out; see %s --json", page->rows[list] ? "and " : "",
+                  left_out, left_out == 1 ? "row" : "rows", sequel_name(page->request));
+    page->points_further = true;
     screen_paragraph(&page->screen, page->rows[list] ? "" : label, 1);
 }
 
@@ -312,11 +334,18 @@ static void print_totals(struct page *page)
     list_count(page, jit[DRIVER_JIT_COMPILED], "really compiled", "really compiled");
     list_count(page, jit[DRIVER_JIT_CACHED], "from its own cache", "from its own cache");
     list_count(page, jit[DRIVER_JIT_UNKNOWN], "not seen either way", "not seen either way");
+    if (summary->maybe_compiling_ns)
+        buffer_printf(page->draft, " (%s that may have been compiling)",
+                      format_duration(summary->maybe_compiling_ns).text);
     screen_paragraph(&page->screen, "Driver", 2);
 
     const struct tally *total = &summary->total;
-    buffer_printf(page->draft, "%s spent compiling, %s saved",
-                  total->compiling_ns ? format_duration(total->compiling_ns).text : "0 s",
+    buffer_printf(page->draft, "%s spent compiling",
+                  total->compiling_ns ? format_duration(total->compiling_ns).text : "0 s");
+    if (total->waited_ns)
+        buffer_printf(page->draft, ", %s waiting for others to compile",
+                      format_duration(total->waited_ns).text);
+    buffer_printf(page->draft, ", %s saved",
                   total->saved_ns ? format_duration(total->saved_ns).text : "0 s");
     if (total->saved_ns)
         buffer_add_string(page->draft, " against a cold compile");
@@ -355,22 +384,32 @@ static void print_doubts(struct page *page)
 
 static bool is_notable(const struct finding *finding)
 {
-    return finding->severity != SEVERITY_SLOW || finding->cost_ns >= NOTABLE_NS;
+    return !finding->cost_ns || finding->cost_ns >= NOTABLE_NS ||
+           finding->severity != SEVERITY_SLOW;
+}
+
+/* Its index among the remedy's lines; 0 if there is none. */
+static size_t first_value_that_fits(const struct finding_lines *remedy)
+{
+    for (size_t i = 1; i < remedy->count; i++)
+        if (strlen(remedy->lines[i]) <= VALUE_MAX_BYTES)
+            return i;
+    return 0;
 }
 
 /* Gives whether it showed the whole remedy, or its first alternative. */
 static bool print_finding(struct page *page, const struct finding *finding)
 {
     const struct finding_lines *remedy = &finding->remedy;
+    size_t value = first_value_that_fits(remedy);
     findings_print_title(&page->screen, finding, 2);
     buffer_add_string(page->draft, remedy->count ? remedy->lines[0] : "");
-    screen_coloured_paragraph(&page->screen, COLOUR_GOOD, "Fix", 3);
-    if (remedy->count < 2)
-        return true;
-    bool fits = strlen(remedy->lines[1]) <= VALUE_MAX_BYTES;
-    buffer_add_string(page->draft, fits ? remedy->lines[1] : "");
+    if (remedy->count > 1 && !value)
+        buffer_add_string(page->draft, " see More.");
+    screen_coloured_paragraph(&page->screen, COLOUR_GOOD, "Fix", 4);
+    buffer_add_string(page->draft, value ? remedy->lines[value] : "");
     screen_paragraph(&page->screen, "", VALUE_LINES);
-    return fits;
+    return remedy->count < 2 || value == 1;
 }
 
 static void print_findings(struct page *page)
@@ -385,17 +424,29 @@ static void print_findings(struct page *page)
             screen_line(&page->screen);
         all_whole &= print_finding(page, &findings->items[i]);
     }
-    if (notable > page->finding_rows || !all_whole)
-        buffer_printf(page->draft, "jitlens report --findings shows %zu finding%s in full",
-                      findings->count, findings->count == 1 ? "" : "s");
+    if (notable <= page->finding_rows && all_whole)
+        return;
+    buffer_printf(page->draft, "%s --findings shows %zu finding%s in full",
+                  sequel_name(page->request), findings->count, findings->count == 1 ? "" : "s");
     screen_paragraph(&page->screen, "More", 1);
+    page->points_further = true;
+}
+
+static void print_sequel(struct page *page)
+{
+    if (page->points_further)
+        sequel_add_command(page->draft, page->request);
+    if (page->draft->size)
+        screen_verbatim(&page->screen, "This run");
 }
 
 static void lay_out(struct page *page)
 {
     buffer_truncate(&page->screen.text, 0);
     page->screen.line_count = 0;
+    page->points_further = false;
     print_program(page);
+    print_filtering(page);
     print_libraries(page);
     print_totals(page);
     print_doubts(page);
@@ -407,6 +458,7 @@ static void lay_out(struct page *page)
         print_failure(page, &failures->groups[i]);
     print_left_out(page, BY_FAILURE, "Failed");
     print_findings(page);
+    print_sequel(page);
 }
 
 /* Takes a row from the list that can best spare it. The first failure and library always stay. */
@@ -439,16 +491,29 @@ static bool shorten(struct page *page)
     return page->finding_rows-- > 0;
 }
 
+static void print_no_log(const struct rendering *rendering)
+{
+    const struct report_request *request = rendering->request;
+    if (request->may_lack_logs) {
+        fputs("jitlens: no GPU code was loaded or compiled under the preload\n", rendering->out);
+        return;
+    }
+    fputs("jitlens: there is no log in ", rendering->out);
+    format_print_text(rendering->out, request->paths[0]);
+    fputs(request->path_count > 1 ? " or the other paths\n" : "\n", rendering->out);
+}
+
 static void print_report(const struct rendering *rendering, const struct summary *summary,
                          const struct findings *findings)
 {
     if (!summary->processes) {
         if (!rendering->reading->input_unreadable)
-            fputs("jitlens: no GPU code was loaded or compiled\n", rendering->out);
+            print_no_log(rendering);
         return;
     }
     struct page page = {.summary = summary,
                         .findings = findings,
+                        .request = rendering->request,
                         .reading = rendering->reading,
                         .finding_rows = FINDINGS_SHOWN};
     page.screen.coloured = colour_is_wanted(rendering->out);

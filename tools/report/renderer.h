@@ -12,8 +12,11 @@
 
 struct findings;
 
+struct report_request;
+
 struct rendering {
     FILE *out;
+    const struct report_request *request;
     struct reading *reading; /* Gives the text of every name_id. */
     void *state;             /* The renderer's own: `state_size` bytes, zeroed before `begin`. */
 };

@@ -70,9 +70,8 @@ static void render_log(const struct output *output, struct process_log *log)
 
 static void add_log(struct report *report, struct process_log *log)
 {
-    size_t unfiltered = log->event_count;
     filter_events(&report->request->filter, log, report->reading);
-    report->summary->filtered_out += unfiltered - log->event_count;
+    report->summary->filtered_out += log->filtered_count;
     summary_add(report->summary, log, report->reading);
     if (report->reading->findings)
         findings_add_log(report->reading->findings, log, report->reading);
@@ -85,9 +84,11 @@ static void read_logs(struct report *report, const struct log_set *set)
     const struct filter *filter = &report->request->filter;
     for (size_t i = 0; i < set->count; i++) {
         const struct log_file *file = &set->files[i];
-        if (!filter_keeps_process(filter, &file->heading, report->reading) ||
-            !has_known_format(file, report->reading))
+        bool is_kept = filter_keeps_process(filter, &file->heading, report->reading);
+        report->summary->filtered_processes += !is_kept;
+        if (!is_kept || !has_known_format(file, report->reading))
             continue;
+        symbols_set_log_time(report->reading->symbols, file->written_at);
         struct process_log log;
         if (process_log_read(&log, file->path, report->reading))
             add_log(report, &log);
@@ -117,6 +118,7 @@ static int open_output(struct report *report, const struct report_output *wanted
     *output = (struct output){.renderer = wanted->renderer, .path = wanted->path, .file = file};
     output->rendering = (struct rendering){
         .out = wanted->path ? output->file.stream : wanted->stream,
+        .request = report->request,
         .reading = report->reading,
         .state = calloc(1, wanted->renderer->state_size + 1),
     };
@@ -168,6 +170,8 @@ static int print_logs(struct report *report, const struct log_set *set)
         return command_error("memory ran out; the report is incomplete");
     if (exit_code != EXIT_FINE || reading->input_unreadable)
         return EXIT_BAD_INPUT;
+    if (request->fail_on && !request->may_lack_logs && !report->summary->processes)
+        return command_error("--fail-on has no log to check");
     return check_summary(request->fail_on, report->summary, reading);
 }
 
@@ -180,7 +184,7 @@ static int require_logs(const struct report_request *request, const struct log_s
     if (!set->count && request->run)
         return command_error("no log belongs to the run '%s'", request->run);
     if (!set->count)
-        return request->fail_on ? command_error("--fail-on has no log to check") : EXIT_FINE;
+        return EXIT_FINE;
     for (size_t i = 0; i < set->count; i++)
         if (filter_keeps_process(&request->filter, &set->files[i].heading, reading))
             return EXIT_FINE;

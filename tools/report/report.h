@@ -22,7 +22,7 @@ struct report_request {
     size_t path_count;
     const char *log_dir; /* Or NULL. This path is empty, not wrong, while it does not exist. */
     const char *run;     /* Or NULL. Keeps only this run. */
-    bool may_lack_logs;  /* Even with `run` or `fail_on`. */
+    bool may_lack_logs;  /* The run has just ended, so no log means that it used no GPU code. */
     bool latest_run_only;
     struct filter filter;
     unsigned fail_on; /* From check_parse. */

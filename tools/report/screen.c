@@ -52,6 +52,13 @@ static void end_line(struct screen *screen)
     screen->line_count++;
 }
 
+static void add_label(struct screen *screen, enum colour colour, const char *label)
+{
+    bool coloured = screen->coloured && *label;
+    buffer_printf(&screen->text, "%s%-*s%s", colour_code(coloured, colour), LABEL_COLUMNS, label,
+                  colour_code(coloured, COLOUR_PLAIN));
+}
+
 void screen_cell(struct screen *screen, size_t columns)
 {
     struct buffer text = take_draft(screen);
@@ -68,10 +75,11 @@ void screen_line(struct screen *screen)
     buffer_release(&text);
 }
 
-void screen_verbatim(struct screen *screen)
+void screen_verbatim(struct screen *screen, const char *label)
 {
     struct buffer text = take_draft(screen);
-    buffer_printf(&screen->text, "%*s%s", LABEL_COLUMNS + 2, "", buffer_string(&text));
+    add_label(screen, COLOUR_HEADING, label);
+    buffer_printf(&screen->text, "%s%s", *label ? "" : "  ", buffer_string(&text));
     end_line(screen);
     buffer_release(&text);
 }
@@ -98,9 +106,7 @@ void screen_coloured_paragraph(struct screen *screen, enum colour colour, const 
     struct buffer text = take_draft(screen);
     struct view rest = buffer_view(&text);
     for (size_t line = 1; line <= max_lines && rest.size; line++) {
-        bool coloured = screen->coloured && line == 1 && *label;
-        buffer_printf(&screen->text, "%s%-*s%s", colour_code(coloured, colour), LABEL_COLUMNS,
-                      line == 1 ? label : "", colour_code(coloured, COLOUR_PLAIN));
+        add_label(screen, colour, line == 1 ? label : "");
         add_cut(screen, line < max_lines ? take_line(&rest, columns) : rest, columns);
         end_line(screen);
     }

@@ -24,8 +24,9 @@ void screen_cell(struct screen *screen, size_t columns);
 /* Adds the draft, cut to a line, and ends the line. */
 void screen_line(struct screen *screen);
 
-/* Adds the draft as one indented line of any length, so that it can be pasted. */
-void screen_verbatim(struct screen *screen);
+/* Adds the draft as one line of any length, so that it can be pasted. With no label it is indented.
+ */
+void screen_verbatim(struct screen *screen, const char *label);
 
 /* Adds the draft beside `label`, wrapped at spaces and cut to `max_lines`. */
 void screen_paragraph(struct screen *screen, const char *label, size_t max_lines);

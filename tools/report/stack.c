@@ -120,10 +120,13 @@ void stack_add_callers(struct buffer *out, struct symbols *symbols, const cJSON 
          item = item->next) {
         struct symbols_frame frame = frame_of(item);
         struct symbols_answer answer = symbols_resolve(symbols, frame);
-        struct symbols_place place = answer.count ? answer.places[0] : (struct symbols_place){0};
-        if (is_plumbing(frame, &place))
-            continue;
-        buffer_add_string(out, shown++ ? " < " : "");
-        add_caller(out, frame, &place);
+        const struct symbols_place nowhere = {0};
+        for (size_t i = 0; (i == 0 || i < answer.count) && shown < CALLERS_SHOWN; i++) {
+            const struct symbols_place *place = answer.count ? &answer.places[i] : &nowhere;
+            if (is_plumbing(frame, place))
+                continue;
+            buffer_add_string(out, shown++ ? " < " : "");
+            add_caller(out, frame, place);
+        }
     }
 }

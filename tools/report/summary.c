@@ -16,6 +16,8 @@ static void tally_add(struct tally *tally, const struct event *event)
     tally->failures += event->result != 0;
     tally->verdicts[event->verdict] += event->kind == EVENT_LOAD;
     tally->cache[event->cache]++;
+    tally->missed += event->cache == CACHE_USE_MISS || event->miss_cause;
+    tally->waited_ns += event->waited_ns;
     tally->compiling_ns += event_compiling_ns(event);
     tally->saved_ns += event_saved_ns(event);
     tally->elapsed_ns += event_elapsed_ns(event);
@@ -29,6 +31,8 @@ void tally_merge(struct tally *total, const struct tally *part)
         total->verdicts[i] += part->verdicts[i];
     for (size_t i = 0; i < CACHE_USE_COUNT; i++)
         total->cache[i] += part->cache[i];
+    total->missed += part->missed;
+    total->waited_ns += part->waited_ns;
     total->compiling_ns += part->compiling_ns;
     total->saved_ns += part->saved_ns;
     total->elapsed_ns += part->elapsed_ns;
@@ -56,6 +60,7 @@ static struct group_key failure_key(const struct event *event)
 {
     return (struct group_key){
         .owner = event->owner,
+        .file = event->file,
         .reason = event->reason,
         .subject = event->kind == EVENT_LOAD ? event->lookups.failed_kernel : event->name,
         .compiler = event->compiler,
@@ -130,14 +135,23 @@ static void note_name(struct common_name *common, name_id name)
     common->varies |= name && name != common->name;
 }
 
+static void note_driver(struct summary *summary, const struct process_log *log)
+{
+    note_name(&summary->devices, log->devices);
+    note_name(&summary->switches, log->switches);
+    summary->some_lack_switches |= !log->switches;
+    summary->switches.varies |= summary->switches.name && summary->some_lack_switches;
+    if (!summary->driver_version)
+        summary->driver_version = log->driver_version;
+    summary->driver_version_varies |= log->driver_version != summary->driver_version;
+}
+
 void summary_add(struct summary *summary, const struct process_log *log, struct reading *reading)
 {
     note_name(&summary->command, log->heading.command);
     note_name(&summary->run, log->heading.run);
-    note_name(&summary->devices, log->devices);
-    note_name(&summary->switches, log->switches);
-    if (!summary->driver_version)
-        summary->driver_version = log->driver_version;
+    if (log->driver_line.size)
+        note_driver(summary, log);
     summary->processes++;
     summary->truncated_logs += log->truncated;
 
@@ -147,6 +161,8 @@ void summary_add(struct summary *summary, const struct process_log *log, struct 
         tally_add(&own, event);
         summary->kinds[event->kind]++;
         summary->driver_jit[event->driver_jit]++;
+        if (event->driver_jit == DRIVER_JIT_UNKNOWN)
+            summary->maybe_compiling_ns += event_elapsed_ns(event);
         summary->contradicted += event->contradicted;
         summary->unfinished += event->unfinished;
         if (event->kind == EVENT_LOAD && event->verdict != VERDICT_UNKNOWN && !event->observed)

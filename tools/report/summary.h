@@ -6,7 +6,7 @@
 /* What the events of one group have in common. Fields that a grouping ignores are 0. It is
  * compared as bytes, so every field has the same width. */
 struct group_key {
-    name_id owner, reason, subject, compiler, device, holds;
+    name_id owner, file, reason, subject, compiler, device, holds;
     int32_t result;
     uint32_t kind, predicted, verdict;
 };
@@ -16,7 +16,9 @@ struct tally {
     uint64_t failures;
     uint64_t verdicts[VERDICT_COUNT];
     uint64_t cache[CACHE_USE_COUNT];
+    uint64_t missed; /* The misses, and the look-ups in vain of readonly mode. */
     uint64_t compiling_ns;
+    uint64_t waited_ns;
     uint64_t saved_ns;
     uint64_t elapsed_ns; /* In the calls, whether they compiled, waited or only loaded. */
 };
@@ -67,12 +69,16 @@ struct summary {
     bool filtered;
     uint64_t filtered_out; /* Events of the processes that were kept. */
     struct common_name command, run, devices, switches;
+    uint64_t filtered_processes;
     uint64_t driver_version;
+    bool driver_version_varies;
+    bool some_lack_switches; /* Of the processes that reached the driver. */
     uint64_t processes;
     uint64_t truncated_logs;
     struct tally total;
     uint64_t kinds[EVENT_KIND_COUNT];
     uint64_t driver_jit[DRIVER_JIT_COUNT];
+    uint64_t maybe_compiling_ns; /* In the loads that count as DRIVER_JIT_UNKNOWN. */
     uint64_t only_predicted[VERDICT_COUNT];
     uint64_t contradicted;
     uint64_t unfinished;

@@ -36,6 +36,7 @@ void summary_json_add_tally(struct record *record, const struct tally *tally)
     add_verdicts(record, "verdicts", tally->verdicts);
     add_counts(record, "cache", cache_use_names, tally->cache, CACHE_USE_COUNT);
     record_number(record, "compiling_ns", tally->compiling_ns);
+    record_number(record, "waited_ns", tally->waited_ns);
     record_number(record, "saved_ns", tally->saved_ns);
     record_number(record, "elapsed_ns", tally->elapsed_ns);
 }
@@ -156,6 +157,7 @@ void summary_json_add(struct record *record, const struct summary *summary,
     add_verdicts(record, "only_predicted", summary->only_predicted);
     add_counts(record, "kinds", event_kind_names, summary->kinds, EVENT_KIND_COUNT);
     add_counts(record, "driver_jit", driver_jit_names, summary->driver_jit, DRIVER_JIT_COUNT);
+    record_number(record, "maybe_compiling_ns", summary->maybe_compiling_ns);
     record_number(record, "contradicted", summary->contradicted);
     record_number(record, "unfinished", summary->unfinished);
     record_number(record, "truncated_logs", summary->truncated_logs);

@@ -63,7 +63,7 @@ static enum symbols_status read_source(struct symbol_source *source, int fd, con
     source->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
     if (elf_kind(source->elf) != ELF_K_ELF || !elf_nextscn(source->elf, NULL))
         return SYMBOLS_FILE_DAMAGED;
-    if (*build_id && !has_build_id(source->elf, build_id))
+    if (!has_build_id(source->elf, build_id))
         return SYMBOLS_FILE_CHANGED;
     index_symbols(source);
     source->debug_info = debug_info_open(source->elf);

@@ -16,7 +16,7 @@ struct symbol_file {
     struct symbol_source binary, debug;
 };
 
-/* Uses only files that have `build_id`, unless that is empty. Holds no descriptor afterwards.
+/* Uses only files that have `build_id`, or none if that is empty. Holds no descriptor afterwards.
  * `debug_root` is the system's folder of debug files. */
 void symbol_file_open(struct symbol_file *file, const char *path, const char *build_id,
                       const char *debug_root);

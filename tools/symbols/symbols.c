@@ -6,6 +6,7 @@
 #include "tools/symbols/symbol_file.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
@@ -18,6 +19,7 @@ struct symbols {
     struct symbols_answer *answers;
     size_t answer_count;
     struct buffer key;
+    time_t logged_at;
 };
 
 struct symbols *symbols_open(void)
@@ -45,6 +47,23 @@ void symbols_close(struct symbols *symbols)
     free(symbols);
 }
 
+void symbols_set_log_time(struct symbols *symbols, time_t logged_at)
+{
+    if (symbols)
+        symbols->logged_at = logged_at;
+}
+
+static void open_file(const struct symbols *symbols, struct symbol_file *file, const char *object,
+                      const char *build_id)
+{
+    struct stat status;
+    if (!*build_id && symbols->logged_at && stat(object, &status) == 0 &&
+        status.st_mtime > symbols->logged_at)
+        *file = (struct symbol_file){.status = SYMBOLS_FILE_CHANGED};
+    else
+        symbol_file_open(file, object, build_id, DEBUG_ROOT);
+}
+
 /* Counts from 1. 0 when memory runs out. */
 static uint32_t file_number(struct symbols *symbols, const char *object, const char *build_id)
 {
@@ -57,7 +76,7 @@ static uint32_t file_number(struct symbols *symbols, const char *object, const c
     if (number == symbols->file_count + 1) {
         struct symbol_file *file = ARRAY_PUSH(symbols->files, symbols->file_count);
         if (file)
-            symbol_file_open(file, object, build_id, DEBUG_ROOT);
+            open_file(symbols, file, object, build_id);
         else
             symbols->key.failed = true; /* The table is now ahead of the array. */
     }

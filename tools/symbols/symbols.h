@@ -4,6 +4,8 @@
 
 #include "common/base/buffer.h"
 
+#include <time.h>
+
 /* A frame as the log has it. */
 struct symbols_frame {
     const char *object;   /* NULL or empty for code in no file. */
@@ -38,6 +40,9 @@ struct symbols;
 /* NULL when memory runs out; the other functions accept that, and resolve nothing. */
 struct symbols *symbols_open(void);
 void symbols_close(struct symbols *symbols);
+
+/* A file without a build-id counts as changed if it was written after the log that names it. */
+void symbols_set_log_time(struct symbols *symbols, time_t logged_at);
 
 /* Valid until symbols_close. A frame that was seen before costs two hash look-ups. */
 struct symbols_answer symbols_resolve(struct symbols *symbols, struct symbols_frame frame);
