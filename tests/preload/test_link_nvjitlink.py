@@ -11,6 +11,7 @@ from compilers import MAJORS, compiler_library
 from harness import TOOLKIT, build_setting, files_under, toolkit_program
 from images import CALLER, HELPER
 from links import Linker, answers
+from test_ptx_cache import make_locale
 
 CREATE = ["create", "-arch=sm_90"]
 END = [["complete"], ["get", "Cubin"], ["destroy"]]
@@ -124,6 +125,22 @@ def test_line_table_follows_the_source_files(linker, box, images, option):
     assert event["miss"] == {"cause": "header", "detail": f"{sources[-1]} changed"}
     cubins += answers(linker.check(script, "hit"), "get")
     assert len(set(map(str, cubins))) == 5
+
+
+def test_code_from_under_a_decimal_comma_reaches_no_other_locale(linker, box, images, caller):
+    """NVIDIA's compiler reads the constant 2.5 as 2 there."""
+    make_locale(box.root / "comma", ",")
+    env = {"LOCPATH": box.root}
+    comma = ["set_locale", "comma"]
+    add = ["add", "ptx", images.file(images.ptx().read_bytes().replace(b"3.0", b"2.5"))]
+    wrong = linker.check([comma, CREATE, add, *END], "miss", "hit", env=env)
+    right = linker.check([CREATE, add, *END], "miss", "hit", env=env)
+    assert answers(wrong, "get") != answers(right, "get")
+
+    rest = [caller, helper(images), *END]
+    run = linker.run([CREATE, add, comma, *rest], env=env)
+    assert linker.outcomes(run) == ["link_irregular_call"]
+    linker.check([CREATE, add, *rest], "miss", env=env)
 
 
 def test_output_that_was_not_stored_gets_the_real_answer(linker, box, major):

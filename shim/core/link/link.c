@@ -8,6 +8,7 @@
 #include "shim/core/link/input.h"
 #include "shim/core/link/link_log.h"
 
+#include <langinfo.h>
 #include <stdlib.h>
 
 static const char SOURCES_PART[] = "line_sources";
@@ -19,6 +20,31 @@ static struct handle_map links;
 static struct link_step *last_step(const struct link *link)
 {
     return &link->steps[link->step_count - 1];
+}
+
+/* The compilers read PTX constants with strtod: under a decimal comma, 2.5 becomes 2. */
+static void key_locale(struct key *key)
+{
+    const char *decimal_point = nl_langinfo(RADIXCHAR);
+    if (strcmp(decimal_point, ".") != 0)
+        key_add_string(key, "decimal point", decimal_point);
+}
+
+/* What the calling thread adds to a compile: its locale, and key_init's floating-point modes. */
+static struct digest current_modes(void)
+{
+    struct key key;
+    struct digest modes;
+    key_init(&key, "link modes 1");
+    key_locale(&key);
+    return key_finish(&key, &modes) ? modes : (struct digest){0};
+}
+
+/* Deferred steps are replayed under the modes of a later call, which their keys must describe. */
+static void check_modes(struct link *link)
+{
+    if (!link->bypass && !digest_equal(link->modes, current_modes()))
+        link->bypass = REASON_LINK_IRREGULAR_CALL;
 }
 
 /* A call after the end of an event, such as a second compile of one program, starts another. */
@@ -84,6 +110,8 @@ struct link *link_new(const struct link_adapter *adapter, const struct call *cal
 
 int link_created(struct link *link, struct key *key, void *handle, int result)
 {
+    link->modes = current_modes();
+    key_locale(key);
     if (!key_finish(key, &link->key))
         link_bypass(link, REASON_OUT_OF_MEMORY);
     if (result) {
@@ -273,6 +301,7 @@ bool link_serve(struct link *link, const struct call *call, const struct link_re
                 int *result)
 {
     enter(link, call);
+    check_modes(link);
     size_t earlier_count = link->step_count;
     struct link_step *step = add_step(link, request);
     if (!link->bypass)
@@ -362,6 +391,7 @@ int link_catch_up(struct link *link, const struct call *call)
         return 0;
     bool was_served = link->event.is_finished;
     enter(link, call);
+    check_modes(link);
     if (was_served)
         miss_set(&link->event, MISS_OTHER, "the program asked for what was not stored");
     announce(link);

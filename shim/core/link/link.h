@@ -71,6 +71,7 @@ struct link {
     const char *identity;  /* The compiler's build-id; likewise. */
     struct buffer options; /* For the log, each followed by a NUL. */
     struct digest key;     /* Of the last step. */
+    struct digest modes;   /* Of the thread that created it: see current_modes. */
     enum reason bypass;    /* Once set, every step is real and nothing is stored. */
     struct link_step *steps;
     size_t step_count;
