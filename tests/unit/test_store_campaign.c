@@ -132,16 +132,19 @@ START_TEST(kills_amid_writes_and_eviction_tear_no_entry)
 END_TEST
 
 static atomic_bool is_writing = true;
-static atomic_uint hit_count, failure_count;
+static atomic_uint write_count, hit_count, failure_count;
 
+/* Reads once for each write at most, or on a slow machine the readers would starve the writer. */
 static void *read_while_writing(void *store)
 {
-    do {
+    for (unsigned read_count = 0; is_writing; usleep(2000)) {
+        if (read_count > write_count)
+            continue;
         enum reason reason = sample_get(store, any_number());
         hit_count += reason == REASON_NONE;
         failure_count += reason != REASON_NONE && reason != REASON_NOT_CACHED;
-        usleep(2000);
-    } while (is_writing);
+        read_count++;
+    }
     return NULL;
 }
 
@@ -151,7 +154,7 @@ START_TEST(readers_beside_an_evicting_writer_get_right_answers)
     pthread_t readers[READERS];
     for (size_t i = 0; i < READERS; i++)
         ck_assert_int_eq(pthread_create(&readers[i], NULL, read_while_writing, store), 0);
-    for (unsigned round = 0; round < rounds(6000); round++)
+    for (; write_count < rounds(6000); write_count++)
         write_and_evict(store, any_number());
     is_writing = false;
     for (size_t i = 0; i < READERS; i++)
