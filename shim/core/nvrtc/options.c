@@ -7,13 +7,14 @@
 
 enum trait {
     NEXT_WORD = 1, /* The value may be the next option. */
-    JOINED = 2,    /* The value follows the short name directly, without "=". */
+    JOINED = 2,    /* The value follows the short name directly, or after "=" or a space. */
     PATHS = 4,
     MTIMES = 8,
     DEBUG = PATHS | MTIMES
 };
 
-/* Two spellings belong in one row only if every NVRTC that knows one of them knows both. */
+/* Two spellings belong in one row only if every NVRTC that knows one of them knows both. Despite
+ * its manual, NVRTC refuses a value in the next word for some options, such as --std. */
 static const struct option {
     const char *name;
     const char *short_name;
@@ -25,6 +26,7 @@ static const struct option {
         name, short_name, traits, REASON_NONE \
     }
 #define SIMPLE(name) OPTION("--" name, "-" name, 0)
+#define VALUED(name) OPTION("--" name, "-" name, NEXT_WORD)
 #define BYPASS(name, reason)                    \
     {                                           \
         "--" name, "-" name, 0, REASON_##reason \
@@ -40,41 +42,51 @@ static const struct option {
     OPTION("--dlink-time-opt", "-dlto", PATHS),
     OPTION("--gen-opt-lto", "-gen-opt-lto", PATHS),
     OPTION("--optix-ir", "-optix-ir", PATHS),
-    OPTION("--brief-diagnostics", "-brief-diag", 0),
+    OPTION("--brief-diagnostics", "-brief-diag", NEXT_WORD),
     OPTION("--device-as-default-execution-space", "-default-device", 0),
     OPTION("--device-c", "-dc", 0),
     OPTION("--device-w", "-dw", 0),
     OPTION("--disable-warnings", "-w", 0),
     OPTION("--display-error-number", "-err-no", 0),
     OPTION("--extensible-whole-program", "-ewp", 0),
-    OPTION("--jump-table-density", "-jtd", 0),
+    OPTION("--jump-table-density", "-jtd", NEXT_WORD),
     OPTION("--no-display-error-number", "-no-err-no", 0),
-    OPTION("--Ofast-compile", "-Ofc", 0),
+    OPTION("--Ofast-compile", "-Ofc", NEXT_WORD),
     OPTION("--optimization-info", "-opt-info", 0),
-    OPTION("--relocatable-device-code", "-rdc", 0),
-    SIMPLE("builtin-initializer-list"),
-    SIMPLE("builtin-move-forward"),
+    OPTION("--relocatable-device-code", "-rdc", NEXT_WORD),
+    OPTION("--warning-as-error", "-Werror", NEXT_WORD),
+    VALUED("builtin-initializer-list"),
+    VALUED("builtin-move-forward"),
+    VALUED("diag-error"),
+    VALUED("diag-suppress"),
+    VALUED("diag-warn"),
+    VALUED("dopt"),
+    VALUED("fmad"),
+    VALUED("fmax-errors"),
+    VALUED("ftz"),
+    VALUED("instantiate-templates-in-pch"),
+    VALUED("maxrregcount"),
+    VALUED("modify-stack-limit"),
+    VALUED("pch-messages"),
+    VALUED("pch-verbose"),
+    VALUED("prec-div"),
+    VALUED("prec-sqrt"),
+    VALUED("split-compile"),
     SIMPLE("device-float128"),
     SIMPLE("device-int128"),
     SIMPLE("device-stack-protector"),
-    SIMPLE("diag-error"),
-    SIMPLE("diag-suppress"),
-    SIMPLE("diag-warn"),
-    SIMPLE("dopt"),
     SIMPLE("extra-device-vectorization"),
-    SIMPLE("fmad"),
+    SIMPLE("fdevice-syntax-only"),
+    SIMPLE("ffinite-math-only"),
+    SIMPLE("fno-signed-zeros"),
     SIMPLE("frandom-seed"),
-    SIMPLE("ftz"),
-    SIMPLE("maxrregcount"),
     SIMPLE("minimal"),
-    SIMPLE("modify-stack-limit"),
     SIMPLE("no-source-include"),
-    SIMPLE("prec-div"),
-    SIMPLE("prec-sqrt"),
     SIMPLE("restrict"),
-    SIMPLE("split-compile"),
     SIMPLE("std"),
     SIMPLE("use_fast_math"),
+    SIMPLE("Wconversion"),
+    SIMPLE("Wreorder"),
     BYPASS("no-cache", NO_CACHE_OPTION),
     BYPASS("pch", PRECOMPILED_HEADER),
     BYPASS("create-pch", PRECOMPILED_HEADER),
@@ -98,7 +110,10 @@ static bool match_name(struct view word, const char *name, bool is_joined, struc
     if (!view_equal(cursor_take(&cursor, strlen(name)), view_of_string(name)))
         return false;
     match->has_value = cursor.rest.size > 0;
-    if (match->has_value && !is_joined && *cursor_take(&cursor, 1).data != '=')
+    uint64_t next = view_integer(cursor.rest, 0, 1);
+    if (next == '=' || (is_joined && next == ' '))
+        cursor_take(&cursor, 1);
+    else if (match->has_value && !is_joined)
         return false;
     match->value = cursor.rest;
     return true;
