@@ -33,6 +33,12 @@ def test_a_header_that_indexes_the_programs_name_ties_it(nvrtc, box, name):
     assert nvrtc.check(in_each(box, source, "--pre-include=home/letter.h")) == [MISS, MISS]
 
 
+def test_new_folder_with_a_short_name_hits(nvrtc, box):
+    source = "__global__ void copy(int *src) { *src = 1; }"
+    steps = in_each(box, source, folders=[f"{folder}/src" for folder in FOLDERS])
+    assert nvrtc.check(steps) == [MISS, HIT]
+
+
 def test_folder_of_another_length_misses(nvrtc, box):
     assert nvrtc.check(in_each(box, KERNEL, folders=["tmpk3v9x1aa", "tmpk3v9x1"])) == [MISS, MISS]
 

@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "common/deps/dependency.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -36,6 +37,23 @@ static struct view mark_of(const char *folder)
     return view_of_string(strlen(last) >= SHORTEST_DISTINCT_NAME ? last : folder);
 }
 
+/* A path that leads into the folder from elsewhere does not move with it, and needs to spell only
+ * the last component. A short one counts before a slash, and at the end of an option. */
+static bool names_folder(struct view text, const char *folder)
+{
+    struct view last = view_of_string(basename(folder));
+    if (view_contains(text, mark_of(folder)))
+        return true;
+    if (last.size >= SHORTEST_DISTINCT_NAME)
+        return false;
+    char step[SHORTEST_DISTINCT_NAME + 1];
+    snprintf(step, sizeof(step), "%s/", basename(folder));
+    struct view end;
+    return view_contains(text, view_of_string(step)) ||
+           (text.size >= last.size && view_slice(text, text.size - last.size, last.size, &end) &&
+            view_equal(end, last));
+}
+
 static bool own_text_uses_folder(struct view text, void *folder)
 {
     static const char *const names[] = {"__FILE__", "__BASE_FILE__", "__builtin_FILE",
@@ -43,7 +61,7 @@ static bool own_text_uses_folder(struct view text, void *folder)
     for (size_t i = 0; i < ARRAY_COUNT(names); i++)
         if (view_contains(text, view_of_string(names[i])))
             return true;
-    return view_contains(text, mark_of(folder));
+    return names_folder(text, folder);
 }
 
 char *nvrtc_folder_if_movable(const struct nvrtc_request *request)
@@ -101,7 +119,7 @@ bool nvrtc_folder_is_used_by_file(const char *folder, const char *path, struct v
     if (lies_under(path, folder))
         return own_text_uses_folder(text, (void *)folder);
     return computes_on(text, "__FILE__") || computes_on(text, "__BASE_FILE__") ||
-           computes_on(text, "__builtin_FILE()") || view_contains(text, mark_of(folder));
+           computes_on(text, "__builtin_FILE()") || names_folder(text, folder);
 }
 
 bool nvrtc_folder_shows_in(const char *folder, struct view output)
