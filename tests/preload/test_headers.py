@@ -212,6 +212,27 @@ def test_fixed_path_into_a_temporary_folder_does_not_move(project):
     assert outcome(decoy) == "miss"
 
 
+@pytest.mark.parametrize(("include", "option"), [("src/fixed.h", "-I{top}"), ("fixed.h", "-Isrc")])
+def test_fixed_path_into_a_folder_with_a_short_name_does_not_move(project, include, option):
+    fixed = project.write("tmp/one/src/fixed.h", "#define VALUE 5\n")
+    decoy = project.write("tmp/two/src/fixed.h", "#define VALUE 5\n")
+    top = fixed.parent.parent
+
+    def outcome(beside):
+        name = str(beside.with_name("k.cu"))
+        work = job(f"#include <{include}>", option.format(top=top), name=name)
+        return project.outcome(work, cwd=top)
+
+    assert outcome(fixed) == "miss"
+    fixed.write_text("#define VALUE 6\n")
+    assert outcome(decoy) == "miss"
+
+
+def test_name_that_is_too_long_for_a_file_hits(project):
+    work = job(name="kernel<" + "int, " * 60 + "int>")
+    assert [project.outcome(work), project.outcome(work)] == ["miss", "hit"]
+
+
 def test_flags_from_the_environment_count(project):
     work = job("#ifndef VALUE\n#define VALUE 1\n#endif")
     assert project.outcome(work) == "miss"

@@ -1,6 +1,7 @@
 """A served NVRTC program answers every call as a compiled one does."""
 
 import itertools
+import os
 import shutil
 
 import pytest
@@ -72,58 +73,90 @@ def test_debug_information_follows_the_working_folder(nvrtc, box):
     assert nvrtc.check(steps) == [MISS] * 7 + [HIT]
 
 
+def test_line_table_that_names_a_folder_is_not_stored(nvrtc, box):
+    """It holds the folder's mtime."""
+    steps = build(KERNEL, "-arch=sm_80", "-lineinfo", name="kernels")
+    (box.root / "kernels").mkdir()
+    for time_s in (1000, 2000):
+        os.utime(box.root / "kernels", (time_s, time_s))
+        assert nvrtc.check(steps) == ["special_file"]
+
+
 SPELLINGS = [
     ["--gpu-architecture=sm_80", "-arch=sm_80", "-arch sm_80", "--gpu-architecture sm_80"],
-    ["--define-macro=A=1", "-DA=1", "-D A=1", "--define-macro A=1"],
-    ["--undefine-macro=A", "-UA", "-U A", "--undefine-macro A"],
-    ["--include-path=home", "-Ihome", "-I home", "--include-path home"],
+    ["--define-macro=A=1", "-DA=1", "-D=A=1", "-D A=1", ["-D A=1"], "--define-macro A=1"],
+    ["--undefine-macro=A", "-UA", "-U=A", "-U A", ["-U A"], "--undefine-macro A"],
+    ["--include-path=home", "-Ihome", "-I=home", "-I home", ["-I home"], "--include-path home"],
     ["--pre-include=a.h", "-include=a.h", "-include a.h", "--pre-include a.h"],
     ["--ptxas-options=-O1", "-Xptxas=-O1", "-Xptxas -O1", "--ptxas-options -O1"],
     ["--device-debug", "-G"],
     ["--generate-line-info", "-lineinfo"],
     ["--dlink-time-opt", "-dlto"],
-    ["--brief-diagnostics=true", "-brief-diag=true"],
+    ["--brief-diagnostics=true", "-brief-diag=true", "-brief-diag true"],
     ["--device-as-default-execution-space", "-default-device"],
     ["--device-c", "-dc"],
     ["--device-w", "-dw"],
     ["--disable-warnings", "-w"],
     ["--display-error-number", "-err-no"],
     ["--extensible-whole-program", "-ewp"],
-    ["--jump-table-density=50", "-jtd=50"],
+    ["--jump-table-density=50", "-jtd=50", "-jtd 50"],
     ["--no-display-error-number", "-no-err-no"],
-    ["--Ofast-compile=max", "-Ofc=max"],
+    ["--Ofast-compile=max", "-Ofc=max", "-Ofc max"],
     ["--optimization-info=inline", "-opt-info=inline"],
-    ["--relocatable-device-code=true", "-rdc=true"],
+    ["--relocatable-device-code=true", "-rdc=true", "-rdc true"],
     ["-dlto --gen-opt-lto", "-dlto -gen-opt-lto"],
     ["-arch=sm_100 --device-float128", "-arch=sm_100 -device-float128"],
 ]
 SPELLINGS += [
     [f"--{name}", f"-{name}"]
     for name in (
-        *("builtin-initializer-list=false", "builtin-move-forward=false", "device-int128"),
-        *("device-stack-protector=true", "diag-error=177", "diag-suppress=177", "diag-warn=177"),
-        *("dopt=on", "extra-device-vectorization", "fmad=false", "frandom-seed=1", "ftz=true"),
-        *("maxrregcount=40", "minimal", "modify-stack-limit=false", "no-source-include"),
-        *("optix-ir", "prec-div=false", "prec-sqrt=false", "restrict", "split-compile=2"),
-        *("std=c++20", "use_fast_math"),
+        *("device-int128", "device-stack-protector=true", "extra-device-vectorization"),
+        *("fdevice-syntax-only", "frandom-seed=1", "minimal", "no-source-include", "optix-ir"),
+        *("restrict", "std=c++20", "use_fast_math"),
     )
+]
+SPELLINGS += [
+    [f"--{name}", f"-{name}", f"-{name}".replace("=", " ")]
+    for name in (
+        *("builtin-initializer-list=false", "builtin-move-forward=false", "diag-error=177"),
+        *("diag-suppress=177", "diag-warn=177", "dopt=on", "fmad=false", "ftz=true"),
+        *("instantiate-templates-in-pch=false", "maxrregcount=40", "modify-stack-limit=false"),
+        *("pch-messages=false", "pch-verbose=false", "prec-div=false", "prec-sqrt=false"),
+        "split-compile=2",
+    )
+]
+NEWER_SPELLINGS = [
+    ["--warning-as-error=reorder", "-Werror=reorder", "-Werror reorder"],
+    ["--Wreorder", "-Wreorder"],
 ]
 
 
-def test_spellings_of_an_option_share_a_key(nvrtc):
+def check_spellings(nvrtc, rows):
+    """A spelling is a list of options, or a string of them."""
+    spellings = list(itertools.chain(*rows))
     steps = []
-    for spelling in itertools.chain(*SPELLINGS):
-        steps += build(KERNEL, *spelling.split(), headers={"a.h": ""})
-    expected = [HIT if index else MISS for row in SPELLINGS for index in range(len(row))]
-    spellings = list(itertools.chain(*SPELLINGS))
+    for spelling in spellings:
+        options = spelling.split() if isinstance(spelling, str) else spelling
+        steps += build(KERNEL, *options, headers={"a.h": ""})
+    expected = [HIT if index else MISS for row in rows for index in range(len(row))]
     assert list(zip(spellings, nvrtc.check(steps), strict=True)) == list(
         zip(spellings, expected, strict=True)
     )
 
 
+def test_spellings_of_an_option_share_a_key(nvrtc):
+    check_spellings(nvrtc, SPELLINGS)
+
+
+def test_spellings_of_a_newer_option_share_a_key(box):
+    check_spellings(Nvrtc.of_version(box, "newer"), NEWER_SPELLINGS)
+
+
 def test_refused_spelling_is_not_served(nvrtc):
     steps = build(KERNEL, "-arch=sm_80") + build(KERNEL, "-arch sm_80") + build(KERNEL, "-arch")
     assert nvrtc.check(steps) == [MISS, "compile_failed", "compile_failed"]
+    steps = build(KERNEL, "-std=c++20") + build(KERNEL, "-std", "c++20")
+    assert nvrtc.check(steps) == [MISS, "compile_failed"]
 
 
 @pytest.mark.parametrize(

@@ -295,6 +295,16 @@ START_TEST(only_settled_stamps_of_this_boot_are_trusted)
 }
 END_TEST
 
+START_TEST(made_up_times_prove_nothing)
+{
+    uint64_t now_ns = clock_read_ns(CLOCK_REALTIME);
+    struct file_stamp stamp = {.changed_ns = now_ns - HOUR_NS};
+    ck_assert(file_stamp_is_settled(&stamp, now_ns));
+    stamp.changed_ns = HOUR_NS;
+    ck_assert(!file_stamp_is_settled(&stamp, now_ns));
+}
+END_TEST
+
 static void put_part(struct view bytes)
 {
     struct entry entry = {.kind = "manifest", .compiler = "", .label = ""};
@@ -379,6 +389,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, unsound_traces_are_not_stored);
     tcase_add_test(tests, a_compile_that_finds_another_working_folder_is_not_kept);
     tcase_add_test(tests, only_settled_stamps_of_this_boot_are_trusted);
+    tcase_add_test(tests, made_up_times_prove_nothing);
     tcase_add_test(tests, damaged_manifests_never_name_the_result_wrongly);
     tcase_add_test(tests, concurrent_writers_leave_a_sound_manifest);
 }

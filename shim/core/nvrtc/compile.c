@@ -1,5 +1,6 @@
 /* Serves an NVRTC compile, or runs it and keeps the result. */
 #include "common/base/clock.h"
+#include "common/deps/line_sources.h"
 #include "shim/core/cache.h"
 #include "shim/core/engine.h"
 #include "shim/core/nvrtc/folder.h"
@@ -126,16 +127,24 @@ static const struct manifest_request *choose_manifest(struct nvrtc_job *job,
     return can_drop_digest ? &keys->nameless : &keys->movable;
 }
 
+static void complete_trace(const struct nvrtc_job *job, const struct manifest_request *manifest,
+                           const struct nvrtc_result *result, struct trace *trace)
+{
+    if (manifest == &job->keys.nameless)
+        trace_forget_unread(trace, job->program->request.name);
+    /* With `records_paths`, the request's key holds the working folder. */
+    if (job->library->resolves_paths && !job->keys.options.records_paths)
+        trace_cover_relative_paths(trace);
+    if (manifest->mtimes_matter && line_sources_name_a_folder(result->outputs[NVRTC_OUTPUT_CUBIN]))
+        trace_refuse(trace, REASON_SPECIAL_FILE);
+}
+
 static enum reason keep(struct nvrtc_job *job, struct trace *trace,
                         const struct nvrtc_result *result)
 {
     const char *name = job->program->request.name;
     const struct manifest_request *manifest = choose_manifest(job, result);
-    if (manifest == &job->keys.nameless)
-        trace_forget_unread(trace, name);
-    /* With `records_paths`, the request's key holds the working folder. */
-    if (job->library->resolves_paths && !job->keys.options.records_paths)
-        trace_cover_relative_paths(trace);
+    complete_trace(job, manifest, result, trace);
     struct digest key;
     enum reason reason = manifest_add(engine.tiers, manifest, trace, &key);
     if (reason)
