@@ -332,6 +332,18 @@ def test_text_fits_one_screen_and_counts_what_it_leaves_out(box):
     assert f"and {200 - shown} rows left out; see jitlens report --json" in text
 
 
+def test_remedy_of_a_failure_outlasts_the_details(box):
+    for rank in range(2):
+        failures = [
+            load(n, "no_binary", owner=f"/{n}", result=209, entries=[SASS_80]) for n in (1, 2)
+        ]
+        miss = compiled(3, cache="miss", miss={"cause": "never_seen"}, reason="store_full")
+        records = [driver(CUDA_X="1"), *failures, miss, bypass(4, driver_jit="compiled")]
+        write(box, process(rank, rank=rank), *records, name=f"{rank}.jsonl")
+    assert "Fix Rebuild it with SASS for sm_90: -gencode" in screen(box)
+    assert "details left out" in screen(box)
+
+
 def test_users_text_stays_text(box):
     name = "\x1b[2J</script>\n\x9b%s"
     failure = [load(owner=name, deferred=True), lookup(name, 1, 209)]

@@ -103,6 +103,7 @@ def test_trace_has_a_track_for_each_process(ranks):
     first = next(row for row in events if row["ph"] == "X")
     assert fields([first], "name", "ts", "dur", "tid") == [("sass libfft.so", 100, 1000, 5)]
     assert first["args"]["kernels"] == ["scale(float*)"]
+    assert first["args"]["lookups_ns"] == 2 * MS
 
 
 @pytest.mark.parametrize(("env", "coloured"), [({}, True), ({"NO_COLOR": 1}, False)])

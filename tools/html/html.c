@@ -146,13 +146,13 @@ static void add_lane(struct record *record, const struct lane *lane)
 }
 
 static void add_common_name(struct record *record, const char *name, struct common_name common,
-                            const struct reading *reading)
+                            const char *if_varied, const struct reading *reading)
 {
     if (!common.name)
         return;
     struct buffer text = {0};
     buffer_printf(&text, "%s%s", reading_text(reading, common.name),
-                  common.varies ? " (and others)" : "");
+                  common.varies ? if_varied : "");
     record_string(record, name, buffer_string(&text));
     buffer_release(&text);
 }
@@ -160,9 +160,10 @@ static void add_common_name(struct record *record, const char *name, struct comm
 static void add_summary(struct record *record, const struct summary *summary,
                         const struct reading *reading)
 {
-    add_common_name(record, "command", summary->command, reading);
-    add_common_name(record, "devices", summary->devices, reading);
-    add_common_name(record, "switches", summary->switches, reading);
+    add_common_name(record, "command", summary->command, " (and others)", reading);
+    add_common_name(record, "devices", summary->devices, " (and others)", reading);
+    add_common_name(record, "switches", summary->switches, " (not the same in every process)",
+                    reading);
     record_number(record, "driver_version", summary->driver_version);
     record_bool(record, "driver_version_varies", summary->driver_version_varies);
     record_number(record, "filtered_events", summary->filtered_out);

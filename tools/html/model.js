@@ -38,7 +38,7 @@ function subjectOf(event) {
   const failed = Math.max(listOf(event.kernels).indexOf(event.failed_kernel), 0);
   if (kernels.length) return kernels[failed] + (kernels.length > 1 ? ` +${kernels.length - 1}` : "");
   const arches = listOf(event.entries).map((entry) => entry.arch).join(", ");
-  return String(event.name || event.file || arches || event.api || event.kind);
+  return String(event.name || (event.file && baseName(event.file)) || arches || event.api || event.kind);
 }
 
 function processName(process, pid) {

@@ -63,6 +63,11 @@ enum event_kind event_kind_from_name(const char *name)
     return index_of(name, event_kind_names, EVENT_KIND_COUNT, EVENT_KIND_COUNT);
 }
 
+static enum cache_use cache_use_of(const cJSON *item)
+{
+    return index_of(string_of(item), cache_use_names, CACHE_USE_COUNT, CACHE_USE_NONE);
+}
+
 static enum driver_jit driver_jit_of(const cJSON *item)
 {
     return index_of(string_of(item), driver_jit_names, DRIVER_JIT_COUNT, DRIVER_JIT_NONE);
@@ -126,10 +131,9 @@ void event_read(struct event *event, enum event_kind kind, const cJSON *record, 
         .file = reading_name(reading, string_of(fields.file)),
         .holds = describe_entries(fields.entries, reading),
         .kind = kind,
-        .cache =
-            index_of(string_of(fields.cache), cache_use_names, CACHE_USE_COUNT, CACHE_USE_NONE),
+        .cache = cache_use_of(fields.cache),
         .driver_jit = driver_jit_of(fields.driver_jit),
-        .predicted = predicted ? verdict_from_name(predicted) : VERDICT_UNKNOWN,
+        .predicted = verdict_from_name(predicted),
         .deferred = cJSON_IsTrue(fields.deferred),
         .from_heap = kind == EVENT_LOAD && !fields.address && !fields.file,
         .is_bare = is_bare_format(string_of(fields.format)),

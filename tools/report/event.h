@@ -59,13 +59,13 @@ struct event {
     name_id name, compiler; /* Of a compile. */
     name_id miss_cause, miss_detail;
     name_id device;
-    name_id file;  /* That the program asked the driver to read. */
-    name_id holds; /* The image's entries, such as "sm_80, compute_90 (PTX 8.4)". */
-    enum event_kind kind;
-    enum cache_use cache;
-    enum driver_jit driver_jit;
-    enum verdict predicted;
-    enum verdict verdict;
+    name_id file;             /* That the program asked the driver to read. */
+    name_id holds;            /* The image's entries, such as "sm_80, compute_90 (PTX 8.4)". */
+    enum event_kind kind : 8; /* Narrow, since a log may hold millions. */
+    enum cache_use cache : 8;
+    enum driver_jit driver_jit : 8;
+    enum verdict predicted : 8;
+    enum verdict verdict : 8;
     bool deferred, unfinished, observed, contradicted, has_stack;
     bool from_heap; /* A load of an image that the program made or read at run time. */
     bool is_bare;   /* The image is a cubin or PTX, and no fatbin. */

@@ -25,6 +25,7 @@ struct page {
     struct buffer *draft;
     size_t rows[GROUPING_COUNT]; /* How many groups of each list to show. */
     size_t finding_rows;
+    bool is_terse;       /* The details gave way to the remedy of a failure. */
     bool points_further; /* To another command, for what it left out. */
 };
 
@@ -316,16 +317,9 @@ static void print_list(struct page *page, enum grouping_name list, const char *l
     print_left_out(page, list, label);
 }
 
-static void print_totals(struct page *page)
+static void print_cache_details(struct page *page)
 {
     const struct summary *summary = page->summary;
-    screen_line(&page->screen);
-    print_list(page, BY_COMPILER, "Compiled", describe_compiler);
-
-    add_count(next_item(page), summary->total.cache[CACHE_USE_HIT], "hit", "hits");
-    add_count(next_item(page), summary->total.cache[CACHE_USE_MISS], "miss", "misses");
-    add_count(next_item(page), summary->total.cache[CACHE_USE_BYPASS], "bypass", "bypasses");
-    screen_paragraph(&page->screen, "Cache", 1);
     print_list(page, BY_MISS, "Missed", describe_miss);
     print_list(page, BY_BYPASS, "Bypassed", describe_reason);
     print_list(page, BY_STORE_FAULT, "Store", describe_reason);
@@ -338,7 +332,11 @@ static void print_totals(struct page *page)
         buffer_printf(page->draft, " (%s that may have been compiling)",
                       format_duration(summary->maybe_compiling_ns).text);
     screen_paragraph(&page->screen, "Driver", 2);
+}
 
+static void print_time(struct page *page)
+{
+    const struct summary *summary = page->summary;
     const struct tally *total = &summary->total;
     buffer_printf(page->draft, "%s spent compiling",
                   total->compiling_ns ? format_duration(total->compiling_ns).text : "0 s");
@@ -354,7 +352,27 @@ static void print_totals(struct page *page)
     else if (summary->processes > 1)
         buffer_printf(page->draft, "; summed over %" PRIu64 " processes", summary->processes);
     screen_paragraph(&page->screen, "Time", 2);
-    print_workers(page);
+}
+
+static void print_totals(struct page *page)
+{
+    const uint64_t *cache = page->summary->total.cache;
+    screen_line(&page->screen);
+    if (!page->is_terse)
+        print_list(page, BY_COMPILER, "Compiled", describe_compiler);
+
+    add_count(next_item(page), cache[CACHE_USE_HIT], "hit", "hits");
+    add_count(next_item(page), cache[CACHE_USE_MISS], "miss", "misses");
+    add_count(next_item(page), cache[CACHE_USE_BYPASS], "bypass", "bypasses");
+    if (page->is_terse)
+        buffer_printf(page->draft, "; details left out, see %s --json", sequel_name(page->request));
+    page->points_further |= page->is_terse;
+    screen_paragraph(&page->screen, "Cache", 2);
+    if (!page->is_terse)
+        print_cache_details(page);
+    print_time(page);
+    if (!page->is_terse)
+        print_workers(page);
 }
 
 /* What the report could not see. */
@@ -486,8 +504,14 @@ static bool drop_row(struct page *page)
 /* The first finding goes last of all. */
 static bool shorten(struct page *page)
 {
+    const struct findings *findings = page->findings;
+    bool has_failure = findings->count && findings->items[0].severity == SEVERITY_FAILURE;
     if (page->finding_rows <= 1 && drop_row(page))
         return true;
+    if (page->finding_rows == 1 && has_failure && !page->is_terse) {
+        page->is_terse = true;
+        return true;
+    }
     return page->finding_rows-- > 0;
 }
 

@@ -80,6 +80,8 @@ static void add_arguments(struct record *record, const struct event *event,
     record_string(record, "holds", reading_text(reading, event->holds));
     record_string(record, "driver_jit", driver_jit_names[event->driver_jit]);
     record_number(record, "result", (unsigned)event->result);
+    if (event->lookups.any)
+        record_number(record, "lookups_ns", event->lookups.elapsed_ns);
     if (event->cache == CACHE_USE_HIT)
         record_number(record, "saved_ns", event_saved_ns(event));
     if (event->unfinished)
