@@ -167,6 +167,15 @@ def test_miss_tells_a_new_name_or_target_from_a_new_source(linker, images, first
     }
 
 
+def test_miss_tells_inputs_of_one_name_apart(linker, images, caller):
+    def detail(*inputs):
+        return linker.run([CREATE, *inputs, *END]).events()[0]["miss"]["detail"]
+
+    linker.run([CREATE, caller, helper(images), *END])
+    assert detail(caller, helper(images, 2)) == "input (2) changed"
+    assert detail(caller, helper(images, 2), ["add", "ptx", images.ptx()]) == "input (3) added"
+
+
 def test_bad_input_fails_at_its_own_call(linker, box, images, caller):
     linker.check([CREATE, caller, helper(images), *END], "miss")
     stored = files_under(box.cache)

@@ -56,6 +56,21 @@ void link_log_add_options(struct miss_request *request, struct view options)
     }
 }
 
+/* Many programs give all their inputs one name, so repeats are numbered. */
+static void add_source(struct miss_request *request, const struct link_step *steps, size_t index)
+{
+    struct view name = view_of_string(steps[index].request.name);
+    size_t number = 1;
+    for (size_t i = 0; i < index; i++)
+        number += view_equal(view_of_string(steps[i].request.name), name);
+    struct buffer label = {0};
+    buffer_add(&label, name);
+    if (name.size && number > 1)
+        buffer_printf(&label, " (%zu)", number);
+    miss_add_digest(request, MISS_SOURCE, buffer_view(&label), steps[index].content);
+    buffer_release(&label);
+}
+
 void link_log_explain(struct link *link)
 {
     if (!event_missed(&link->event))
@@ -66,11 +81,8 @@ void link_log_explain(struct link *link)
     link_log_add_options(&request, buffer_view(&link->options));
     if (link->adapter->add_miss_parts)
         link->adapter->add_miss_parts(link, &request);
-    for (size_t i = 0; i < link->step_count; i++) {
-        const struct link_step *step = &link->steps[i];
-        if (step->size_bytes)
-            miss_add_digest(&request, MISS_SOURCE, view_of_string(step->request.name),
-                            step->content);
-    }
+    for (size_t i = 0; i < link->step_count; i++)
+        if (link->steps[i].size_bytes)
+            add_source(&request, link->steps, i);
     miss_explain(&link->event, &request);
 }
