@@ -1,5 +1,7 @@
 #include "common/cache/key.h"
 
+#include <langinfo.h>
+
 /* A longer value enters as its digest, which saves copying it. */
 enum {
     LONGEST_COPIED_VALUE = 128
@@ -20,11 +22,20 @@ static uint64_t floating_point_state(void)
 #endif
 }
 
+/* They read PTX constants with strtod: under a decimal comma, 2.5 becomes 2. */
+static void add_decimal_point(struct key *key)
+{
+    const char *decimal_point = nl_langinfo(RADIXCHAR);
+    if (strcmp(decimal_point, ".") != 0)
+        key_add_string(key, "decimal point", decimal_point);
+}
+
 void key_init(struct key *key, const char *scheme)
 {
     *key = (struct key){0};
     key_add_string(key, "scheme", scheme);
     key_add_number(key, "floating point", floating_point_state());
+    add_decimal_point(key);
 }
 
 void key_add(struct key *key, const char *tag, struct view value)

@@ -10,7 +10,7 @@ struct key {
 
 /* `scheme` names the kind of result and the version of its key, such as "ptx 1". Change the
  * version whenever the same fields could stand for a different result. The thread's floating-point
- * modes enter every key. */
+ * modes and decimal point enter every key. */
 void key_init(struct key *key, const char *scheme);
 
 void key_add(struct key *key, const char *tag, struct view value);

@@ -3,8 +3,6 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 
-#include <langinfo.h>
-
 enum {
     FIRST_SM_WITH_SUFFIX = 90,
     SMALLEST_BYTES_PER_THREAD = 4096
@@ -29,10 +27,6 @@ void ptx_job_key_entry(struct key *key, const struct image_entry *entry)
     key_add_number(key, "debug", entry->debug);
     key_add(key, "entry options", entry->options);
     key_add(key, "entry", entry->stored);
-    /* The compiler reads constants with strtod: under a decimal comma, 2.5 becomes 2. */
-    const char *decimal_point = nl_langinfo(RADIXCHAR);
-    if (strcmp(decimal_point, ".") != 0)
-        key_add_string(key, "decimal point", decimal_point);
 }
 
 enum reason ptx_job_keys(const struct ptx_job *job, struct ptx_keys *keys)

@@ -31,7 +31,7 @@ struct ptx_keys {
 /* Fails for an entry whose own options ask for more than a compile can give. */
 enum reason ptx_job_keys(const struct ptx_job *job, struct ptx_keys *keys);
 
-/* Adds to a key all that a compile or a link on this thread reads of one entry. */
+/* Adds to a key all that a compile or a link reads of one entry. */
 void ptx_job_key_entry(struct key *key, const struct image_entry *entry);
 
 /* Threads take whole functions, so small PTX has work for few. */

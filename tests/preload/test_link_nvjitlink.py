@@ -11,7 +11,7 @@ from compilers import MAJORS, compiler_library
 from harness import TOOLKIT, build_setting, files_under, toolkit_program
 from images import CALLER, HELPER
 from links import Linker, answers
-from test_ptx_cache import make_locale
+from locales import make_locale
 
 CREATE = ["create", "-arch=sm_90"]
 END = [["complete"], ["get", "Cubin"], ["destroy"]]

@@ -1,9 +1,11 @@
-"""The real NVRTC in a process that forks, exits or has little stack."""
+"""The real NVRTC in a process that forks, exits, sets a locale or has little stack."""
 
 import sys
 
 import pytest
 from compilers import MAJORS, compiler_library
+from locales import make_locale
+from nvrtc_script import HIT, MISS, Nvrtc, build
 
 PRELUDE = """
 import ctypes as c, fcntl, os, signal, sys, threading, time
@@ -67,3 +69,16 @@ def test_exit_does_not_wait_for_a_compile(check_hit):
 stall_a_compile()
 build("value.h")
 c.CDLL(None).exit(0)""")
+
+
+@pytest.mark.parametrize("major", MAJORS)
+def test_code_from_under_a_decimal_comma_reaches_no_other_locale(box, major):
+    """NVIDIA's compiler reads the constant 2.5 in inline PTX as 2 there."""
+    make_locale(box.root / "comma", ",")
+    nvrtc = Nvrtc.of_version(box, major)
+    source = '__global__ void scale(float *x) { asm("mul.f32 %0, %0, 2.5;" : "+f"(*x)); }'
+    steps = []
+    for name in ("comma", "C", "comma", "C"):
+        steps += [["set_locale", name], *build(source, "-arch=sm_90")]
+    assert nvrtc.check(steps, env={"LOCPATH": box.root}) == [MISS, MISS, HIT, HIT]
+    assert nvrtc.answers[3]["CUBIN"] != nvrtc.answers[8]["CUBIN"]

@@ -2,10 +2,10 @@
 
 import os
 import re
-import subprocess
 
 import pytest
 from harness import FAKE, SANITIZERS, files_under
+from locales import make_locale
 from scripted import (
     HIT,
     LIBRARY,
@@ -303,18 +303,6 @@ def test_rounding_mode_is_in_the_key(host, images):
     script = use(images.fatbin(ptx=[80]))
     runs = [host.run(f"{mode} {script}") for mode in ("round_down", "", "round_down")]
     assert [outcomes(run) for run in runs] == [[MISS], [MISS], [HIT]]
-
-
-def make_locale(path, decimal_point):
-    """Needs none of the machine's locale sources."""
-    code = ord(decimal_point)
-    charmap = path.with_suffix(".map")
-    charmap.write_text(f"CHARMAP\n<U{code:04X}> \\x{code:02x}\nEND CHARMAP\n")
-    numbers = f'decimal_point "<U{code:04X}>"\nthousands_sep ""\ngrouping -1\n'
-    source = f"LC_NUMERIC\n{numbers}END LC_NUMERIC\n"
-    # Its status warns of the categories that are missing.
-    command = ["localedef", "--force", "--quiet", "-f", charmap, path]
-    subprocess.run(command, input=source, text=True, check=False)
 
 
 @pytest.mark.parametrize("needs_link", [False, True])

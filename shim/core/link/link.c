@@ -8,7 +8,6 @@
 #include "shim/core/link/input.h"
 #include "shim/core/link/link_log.h"
 
-#include <langinfo.h>
 #include <stdlib.h>
 
 static const char SOURCES_PART[] = "line_sources";
@@ -22,21 +21,12 @@ static struct link_step *last_step(const struct link *link)
     return &link->steps[link->step_count - 1];
 }
 
-/* The compilers read PTX constants with strtod: under a decimal comma, 2.5 becomes 2. */
-static void key_locale(struct key *key)
-{
-    const char *decimal_point = nl_langinfo(RADIXCHAR);
-    if (strcmp(decimal_point, ".") != 0)
-        key_add_string(key, "decimal point", decimal_point);
-}
-
-/* What the calling thread adds to a compile: its locale, and key_init's floating-point modes. */
+/* What the calling thread adds to a compile, which key_init puts in every key. */
 static struct digest current_modes(void)
 {
     struct key key;
     struct digest modes;
     key_init(&key, "link modes 1");
-    key_locale(&key);
     return key_finish(&key, &modes) ? modes : (struct digest){0};
 }
 
@@ -111,7 +101,6 @@ struct link *link_new(const struct link_adapter *adapter, const struct call *cal
 int link_created(struct link *link, struct key *key, void *handle, int result)
 {
     link->modes = current_modes();
-    key_locale(key);
     if (!key_finish(key, &link->key))
         link_bypass(link, REASON_OUT_OF_MEMORY);
     if (result) {

@@ -6,6 +6,7 @@ A step is [method of Session, arguments...].
 import ctypes
 import hashlib
 import json
+import locale
 import os
 import sys
 import threading
@@ -97,6 +98,9 @@ class Session:
 
     def chdir(self, path):
         os.chdir(path)
+
+    def set_locale(self, name):
+        locale.setlocale(locale.LC_NUMERIC, name)
 
     def threads(self, *scripts):
         answers = [None] * len(scripts)
