@@ -126,6 +126,8 @@ static FILE *traced_fopen(const char *path, const char *mode)
         trace_refuse(trace, REASON_WRITES_FILES);
     else if (stream)
         note_stream(trace, path, stream);
+    else if (error == EACCES && access(path, F_OK) == 0) /* No stat tells when it can be read. */
+        trace_refuse(trace, REASON_SPECIAL_FILE);
     else
         trace_note_open(trace, path, NULL, error);
     errno = error;

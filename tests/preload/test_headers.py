@@ -40,10 +40,10 @@ class Project:
         path.write_text(text)
         return path
 
-    def events(self, *jobs, env=None, **options):
+    def events(self, *jobs, env=None, launcher=(), **options):
         # A sanitizer's dlopen wrapper loses the RUNPATH by which NVRTC finds its builtins.
         options["env"] = {"LD_LIBRARY_PATH": self.library.parent, **(env or {})}
-        command = [sys.executable, JOBS, self.library, *map(json.dumps, jobs)]
+        command = [*launcher, sys.executable, JOBS, self.library, *map(json.dumps, jobs)]
         real = json.loads(self.box.run(*command, preload=False, fake=False, **options).stdout)
         assert [result["status"] for result in real] == [0] * len(jobs), real
         self.box.fresh_logs()
@@ -114,6 +114,31 @@ def test_folder_in_a_headers_place(project):
     folder.rmdir()
     folder.write_text("#define VALUE 2\n")
     assert project.outcome() == "miss"
+
+
+@pytest.fixture
+def as_user():
+    """Starts a command to which permissions apply."""
+    if os.geteuid():
+        return []
+    launcher = ["setpriv", "--inh-caps=-all", "--bounding-set=-dac_override,-dac_read_search"]
+    if not shutil.which("setpriv") or subprocess.run([*launcher, "true"], check=False).returncode:
+        pytest.skip("needs setpriv")
+    return launcher
+
+
+def test_closed_folder_counts_as_empty(project, as_user):
+    shadow = project.write("first/value.h", "#define VALUE 2\n")
+    shadow.parent.chmod(0)
+    closed = [project.outcome(launcher=as_user) for _ in range(2)]
+    shadow.parent.chmod(0o700)
+    assert [*closed, project.outcome(launcher=as_user)] == ["miss", "hit", "miss"]
+
+
+def test_header_that_cannot_be_read_is_not_stored(project, as_user):
+    project.write("first/value.h", "#define VALUE 2\n").chmod(0)
+    (event,) = project.events(job(), launcher=as_user)
+    assert event["reason"] == "special_file"
 
 
 def test_has_include_sees_an_empty_file(project):
