@@ -209,7 +209,12 @@ static bool is_control(const uint8_t *character, size_t length)
 {
     if (length == 1)
         return character[0] < ' ' || character[0] == 0x7F;
-    return character[0] == 0xC2 && character[1] < 0xA0;
+    if (length == 2)
+        return character[0] == 0xC2 && character[1] < 0xA0;
+    /* U+2028 to U+202E and U+2066 to U+2069 break a line or reverse the text after them. */
+    unsigned rest = (character[1] & 0x3FU) << 6 | (character[2] & 0x3FU);
+    return character[0] == 0xE2 &&
+           ((rest >= 0x28 && rest <= 0x2E) || (rest >= 0x66 && rest <= 0x69));
 }
 
 void text_add_printable(struct buffer *out, struct view text)

@@ -103,6 +103,11 @@ START_TEST(printable_text_holds_no_control_character)
     text_add_printable(&out, view_of_string("\x1b[2J\xC3\xA9\xC2\x9B\xFF\n"));
     ck_assert_str_eq(buffer_string(&out), "\\x1b[2J\xC3\xA9\\xc2\\x9b\\xff\\x0a");
     buffer_release(&out);
+
+    static const uint8_t dash_and_override[] = {0xE2, 0x80, 0x94, 0xE2, 0x80, 0xAE};
+    text_add_printable(&out, view_of(dash_and_override, sizeof(dash_and_override)));
+    ck_assert_str_eq(buffer_string(&out), "\xE2\x80\x94\\xe2\\x80\\xae");
+    buffer_release(&out);
 }
 END_TEST
 
