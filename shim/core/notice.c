@@ -1,13 +1,12 @@
 #include "shim/core/notice.h"
 
 #include "common/base/array.h"
+#include "common/base/clock.h"
 #include "common/base/file.h"
 #include "common/base/thread.h"
 #include "common/image/advice.h"
 #include "shim/core/engine.h"
 
-#include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -114,26 +113,15 @@ struct notice_watch {
     const char *work;
     const struct owner *owner;
     pthread_t thread;
-    pthread_mutex_t mutex;
-    pthread_cond_t ended;
-    bool has_ended;
+    sem_t ended;
     unsigned generation;
 };
 
 static void *keep_watch(void *context)
 {
     struct notice_watch *watch = context;
-    struct timespec deadline = {0};
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
-    deadline.tv_sec += SLOW_S;
-
-    pthread_mutex_lock(&watch->mutex);
-    int error = 0;
-    while (!watch->has_ended && !error)
-        error = pthread_cond_timedwait(&watch->ended, &watch->mutex, &deadline);
-    pthread_mutex_unlock(&watch->mutex);
-
-    if (error == ETIMEDOUT && wants_slow_notices()) {
+    if (!thread_wait_until(&watch->ended, clock_monotonic_ns() + SLOW_S * NS_PER_S) &&
+        wants_slow_notices()) {
         struct buffer line = {0};
         buffer_printf(&line, "still %s for %s after %d s", watch->work, name_of(watch->owner),
                       SLOW_S);
@@ -147,16 +135,9 @@ struct notice_watch *notice_watch_begin(const char *work, const struct owner *ow
     struct notice_watch *watch = wants_slow_notices() ? malloc(sizeof(*watch)) : NULL;
     if (!watch)
         return NULL;
-    *watch = (struct notice_watch){.work = work,
-                                   .owner = owner,
-                                   .mutex = PTHREAD_MUTEX_INITIALIZER,
-                                   .generation = engine.generation};
-    pthread_condattr_t attributes;
-    bool is_running = pthread_condattr_init(&attributes) == 0 &&
-                      pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC) == 0 &&
-                      pthread_cond_init(&watch->ended, &attributes) == 0 &&
-                      thread_start(&watch->thread, keep_watch, watch);
-    if (is_running)
+    *watch = (struct notice_watch){.work = work, .owner = owner, .generation = engine.generation};
+    sem_init(&watch->ended, 0, 0);
+    if (thread_start(&watch->thread, keep_watch, watch))
         return watch;
     free(watch);
     return NULL;
@@ -166,10 +147,7 @@ void notice_watch_end(struct notice_watch *watch)
 {
     /* A signal handler may have forked during the call; the thread stayed with the parent. */
     if (watch->generation == engine.generation) {
-        pthread_mutex_lock(&watch->mutex);
-        watch->has_ended = true;
-        pthread_cond_signal(&watch->ended);
-        pthread_mutex_unlock(&watch->mutex);
+        sem_post(&watch->ended);
         pthread_join(watch->thread, NULL);
     }
     free(watch);
