@@ -222,8 +222,9 @@ void advice_add_driver_for(struct buffer *out, unsigned cuda_version)
         add_cuda_version(out, cuda_version);
 }
 
-/* The newest among the PTX entries that suit the GPU; 0.0 if there is none. */
-static struct isa_version needed_isa(const struct image *image, unsigned sm)
+/* The newest among the PTX entries that suit the GPU and are past the driver; 0.0 if there is none,
+ * and the versions do not explain an error 222. */
+static struct isa_version needed_isa(const struct image *image, const struct select_target *target)
 {
     struct isa_version isa = {0};
     for (size_t i = 0; i < image->entry_count; i++) {
@@ -231,8 +232,9 @@ static struct isa_version needed_isa(const struct image *image, unsigned sm)
         bool is_newer = entry->isa_major > isa.major ||
                         (entry->isa_major == isa.major && entry->isa_minor > isa.minor);
         bool suits = image->format == IMAGE_PTX ||
-                     !advice_entry_fault(entry, &(struct select_target){.sm = sm});
-        if (entry->kind == CODE_PTX && suits && is_newer)
+                     !advice_entry_fault(entry, &(struct select_target){.sm = target->sm});
+        if (entry->kind == CODE_PTX && suits && is_newer &&
+            select_isa_is_too_new(entry, target->driver_version))
             isa = (struct isa_version){entry->isa_major, entry->isa_minor};
     }
     return isa;
@@ -241,8 +243,8 @@ static struct isa_version needed_isa(const struct image *image, unsigned sm)
 static void add_version_gap(struct buffer *out, const struct image *image,
                             const struct select_target *target)
 {
-    struct isa_version isa = needed_isa(image, target->sm);
-    if (!advice_toolkit_of_isa(isa) || !target->driver_version) {
+    struct isa_version isa = needed_isa(image, target);
+    if (!advice_toolkit_of_isa(isa)) {
         buffer_add_string(out, reason_cause(REASON_PTX_TOO_NEW));
         return;
     }
@@ -291,15 +293,18 @@ static void add_rebuild(struct buffer *out, const char *before, const struct ima
     if (!advice_rebuild_helps(image, target))
         return;
     buffer_printf(out, "%srebuild it with ", before);
-    advice_add_build_setting(out, BUILD_NVCC, image, target->sm);
+    if (image->format == IMAGE_FATBIN)
+        advice_add_build_setting(out, BUILD_NVCC, image, target->sm);
+    else /* It has room for one architecture. */
+        buffer_printf(out, "-cubin -arch=sm_%u", target->sm);
 }
 
 /* A driver loads the cubins of later toolkits only within its major version. */
 static void add_rescue(struct buffer *out, const struct image *image,
                        const struct select_target *target)
 {
-    unsigned toolkit = advice_toolkit_of_isa(needed_isa(image, target->sm));
-    if (toolkit / 1000 == target->driver_version / 1000)
+    unsigned toolkit = advice_toolkit_of_isa(needed_isa(image, target));
+    if (toolkit && toolkit / 1000 == target->driver_version / 1000)
         buffer_printf(out, ", or set JITLENS_PTXAS to the ptxas of CUDA %u.%u", toolkit / 1000,
                       toolkit % 1000 / 10);
 }
@@ -313,7 +318,7 @@ const char *advice_add_remedy(struct buffer *out, const struct image *image,
     }
     if (result == LOAD_RESULT_PTX_TOO_NEW) {
         buffer_add_string(out, "install ");
-        advice_add_driver_for(out, advice_toolkit_of_isa(needed_isa(image, target->sm)));
+        advice_add_driver_for(out, advice_toolkit_of_isa(needed_isa(image, target)));
         add_rescue(out, image, target);
     } else if (result == LOAD_RESULT_JIT_DISABLED) {
         buffer_add_string(out, "unset CUDA_DISABLE_PTX_JIT and CUDA_DISABLE_JIT");
@@ -325,8 +330,20 @@ const char *advice_add_remedy(struct buffer *out, const struct image *image,
     return ", or ";
 }
 
+void advice_add_mending(struct buffer *out, unsigned sm)
+{
+    buffer_printf(out,
+                  "mend the PTX: ptxas -arch=sm_%u names its fault, and jitlens extract takes it "
+                  "out of a library",
+                  sm);
+}
+
 void advice_add_fix(struct buffer *out, const struct image *image,
                     const struct select_target *target, int result)
 {
-    add_rebuild(out, advice_add_remedy(out, image, target, result), image, target);
+    if (result == LOAD_RESULT_INVALID_PTX && target->sm &&
+        select_entry(image, target).verdict == VERDICT_PTX_JIT)
+        advice_add_mending(out, target->sm);
+    else
+        add_rebuild(out, advice_add_remedy(out, image, target, result), image, target);
 }

@@ -46,3 +46,6 @@ void advice_add_fix(struct buffer *out, const struct image *image,
 const char *advice_add_remedy(struct buffer *out, const struct image *image,
                               const struct select_target *target, int result);
 bool advice_rebuild_helps(const struct image *image, const struct select_target *target);
+
+/* The fix for PTX that suits the GPU and was rejected, as it would be in a rebuild. */
+void advice_add_mending(struct buffer *out, unsigned sm);

@@ -74,17 +74,6 @@ static bool has_faulty_ptx(const struct failure *failure)
            failure->target.sm;
 }
 
-/* The versions in an image explain error 222 only if one is above the driver's. */
-static const struct image *explaining_image(const struct failure *failure)
-{
-    static const struct image unknown = {.format = IMAGE_FATBIN};
-    const struct image *image = &failure->image;
-    for (size_t i = 0; i < image->entry_count; i++)
-        if (select_isa_is_too_new(&image->entries[i], failure->target.driver_version))
-            return image;
-    return failure->key.result == LOAD_RESULT_PTX_TOO_NEW ? &unknown : image;
-}
-
 static void add_title(struct draft *draft, const struct failure *failure,
                       const struct reading *reading)
 {
@@ -116,8 +105,7 @@ static void add_evidence(struct draft *draft, const struct failure *failure,
                   findings_plural(failure->loads), failure->key.result);
     if (failure->key.result != LOAD_RESULT_NO_BINARY) {
         buffer_add_string(evidence, ": ");
-        advice_add_cause(evidence, explaining_image(failure), &failure->target,
-                         failure->key.result);
+        advice_add_cause(evidence, &failure->image, &failure->target, failure->key.result);
     }
     draft_end_line(evidence);
     for (size_t i = 0; i < failure->kernels.count; i++)
@@ -140,8 +128,7 @@ static void add_general_remedy(struct draft *draft, const struct failure *failur
 {
     struct buffer *remedy = &draft->remedy;
     const struct image *image = &failure->image;
-    const char *joint =
-        advice_add_remedy(remedy, explaining_image(failure), &failure->target, failure->key.result);
+    const char *joint = advice_add_remedy(remedy, image, &failure->target, failure->key.result);
     if (image->entry_count && advice_rebuild_helps(image, &failure->target)) {
         buffer_add_string(remedy, joint);
         if (failure->key.is_loose && image->format == IMAGE_CUBIN)
@@ -157,15 +144,14 @@ static void add_general_remedy(struct draft *draft, const struct failure *failur
 static void add_remedy(struct draft *draft, const struct failure *failure)
 {
     struct buffer *remedy = &draft->remedy;
-    if (is_only_forced(failure))
+    if (is_only_forced(failure)) {
         DRAFT_LINE(remedy, "unset CUDA_FORCE_PTX_JIT and CUDA_FORCE_JIT.");
-    else if (has_faulty_ptx(failure))
-        DRAFT_LINE(remedy,
-                   "mend the PTX: ptxas -arch=sm_%u names its fault, and jitlens extract takes it "
-                   "out of a library.",
-                   failure->target.sm);
-    else
+    } else if (has_faulty_ptx(failure)) {
+        advice_add_mending(remedy, failure->target.sm);
+        DRAFT_LINE(remedy, ".");
+    } else {
         add_general_remedy(draft, failure);
+    }
     if (!remedy->failed)
         remedy->data[0] = (uint8_t)toupper(remedy->data[0]);
 }
