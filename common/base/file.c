@@ -106,22 +106,18 @@ static bool read_to_end(int fd, size_t expected_bytes, size_t limit_bytes, struc
     }
 }
 
-static bool read_regular(int fd, size_t limit_bytes, struct buffer *content)
+/* Looks before it opens: opening a named pipe would wake its writer, and closing it kill that. */
+bool file_read(const char *path, size_t limit_bytes, struct buffer *content)
 {
     struct stat status;
-    if (fstat(fd, &status) != 0)
+    if (stat(path, &status) != 0)
         return false;
     if (!S_ISREG(status.st_mode))
         return fail_with(S_ISDIR(status.st_mode) ? EISDIR : EINVAL);
     if ((uint64_t)status.st_size > limit_bytes)
         return fail_with(EFBIG);
-    return read_to_end(fd, (size_t)status.st_size, limit_bytes, content);
-}
-
-bool file_read(const char *path, size_t limit_bytes, struct buffer *content)
-{
     int fd = file_open(path, O_RDONLY | O_NONBLOCK);
-    bool ok = fd >= 0 && read_regular(fd, limit_bytes, content);
+    bool ok = fd >= 0 && read_to_end(fd, (size_t)status.st_size, limit_bytes, content);
     file_close(fd);
     return ok;
 }

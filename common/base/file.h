@@ -39,7 +39,7 @@ bool file_write(int fd, struct view bytes);
 bool file_read_at(int fd, void *data, size_t size, uint64_t offset);
 
 /* Appends a regular file, or one of /proc or /sys, to *content. Anything else gives EINVAL
- * without being read, and a file of more than `limit_bytes` gives EFBIG. */
+ * without being opened, and a file of more than `limit_bytes` gives EFBIG. */
 bool file_read(const char *path, size_t limit_bytes, struct buffer *content);
 
 /* Like mkdir -p, with new folders private to their owner. */

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -125,7 +126,10 @@ START_TEST(file_read_refuses_pipes_and_large_files)
 {
     struct buffer content = {0};
     ck_assert_int_eq(mkfifo(unit_path("pipe"), 0600), 0);
+    int opens = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    ck_assert_int_ge(inotify_add_watch(opens, unit_path("pipe"), IN_OPEN), 0);
     ck_assert(!file_read(unit_path("pipe"), 100, &content) && errno == EINVAL);
+    ck_assert_int_eq(read(opens, &(struct inotify_event){0}, sizeof(struct inotify_event)), -1);
     ck_assert(!file_read("/proc/self/exe", 100, &content) && errno == EFBIG);
     ck_assert(file_read("/proc/self/smaps", 1 << 24, &content));
     ck_assert(view_contains(buffer_view(&content), view_of_string("[stack]")));
