@@ -248,6 +248,25 @@ def test_registered_library_that_would_fail(host, box, images):
     assert findings(box) == [], "a rebuilt file is no evidence of that run"
 
 
+@pytest.mark.parametrize(
+    ("qualifier", "options", "fails"),
+    [
+        ("", "-gencode=arch=compute_80,code=sm_80", False),
+        ("__global__", "-rdc=true -arch=sm_80", False),
+        ("__global__", "-rdc=true -gencode=arch=compute_80,code=sm_80", True),
+    ],
+)
+def test_would_fail_agrees_with_inspect(host, box, images, qualifier, options, fails):
+    (box.root / "k.cu").write_text(f'{qualifier} void k() {{}}\nextern "C" void named() {{}}')
+    nvcc = [toolkit_program("nvcc"), *options.split(), "-shared", "-Xcompiler=-fPIC", "k.cu"]
+    (box.root / "libcudart.so").symlink_to(toolkit_library("cudart"))
+    runtime = ["-cudart=shared", "-cudadevrt=none", "-L."]
+    subprocess.run([*nvcc, *runtime, "-o", "k.so"], cwd=box.root, check=True)
+    assert host.run(f"symbol {box.root}/k.so named {use(images.cubin(90))}").events("register")
+    assert bool(findings(box, "would_fail")) == fails
+    box.tool("inspect", "--arch=90", "--fail-on=no_binary", "k.so", status=int(fails))
+
+
 def test_failures_rank_first_and_then_cost(box):
     slow = [compiled(n, owner=f"/lib{n}.so", elapsed_ns=n * 900 * MS) for n in (1, 3, 2)]
     failure = [load(9, "ptx_jit", entries=[PTX_80], deferred=True), lookup("_Z1kPi", 9, 222)]

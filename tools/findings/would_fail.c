@@ -5,6 +5,7 @@
 #include "common/base/clock.h"
 #include "common/base/file.h"
 #include "tools/findings/image_advice.h"
+#include "tools/inspect/judge.h"
 #include "tools/report/keyed_rows.h"
 #include "tools/report/logged_image.h"
 
@@ -27,6 +28,12 @@ struct library {
     uint64_t *addresses;
     size_t count;
     size_t log_number; /* Of the log that gave the addresses. */
+};
+
+struct trial {
+    const struct library *library;
+    struct findings *findings;
+    struct reading *reading;
 };
 
 struct state {
@@ -134,15 +141,17 @@ static struct view bytes_at(Elf *elf, uint64_t address)
     return rest;
 }
 
-static void add_finding(struct findings *findings, const struct library *library, size_t failing,
-                        const struct image *example, struct reading *reading)
+static void add_finding(const struct trial *trial, size_t failing, size_t judged,
+                        const struct image *example)
 {
+    const struct library *library = trial->library;
+    struct reading *reading = trial->reading;
     const struct select_target *target = &library->target;
     struct draft draft = {.id = "would_fail", .severity = SEVERITY_RISK, .events = failing};
     buffer_printf(&draft.title, "%s would fail on this GPU (sm_%u), though no load of it failed",
                   findings_library_name(reading, library->owner), target->sm);
-    DRAFT_LINE(&draft.evidence, "predicted for %zu of its %zu registered image%s", failing,
-               library->count, findings_plural(library->count));
+    DRAFT_LINE(&draft.evidence, "predicted for %zu of its %zu registered image%s", failing, judged,
+               findings_plural(judged));
     image_advice_add_entries(&draft, example, target);
     DRAFT_LINE(&draft.evidence, "file %s", reading_text(reading, library->owner));
     if (advice_rebuild_helps(example, target)) {
@@ -152,28 +161,66 @@ static void add_finding(struct findings *findings, const struct library *library
         DRAFT_LINE(&draft.remedy, "If you will need it, stop forcing JIT:");
         DRAFT_LINE(&draft.remedy, "unset CUDA_FORCE_PTX_JIT CUDA_FORCE_JIT");
     }
-    findings_add(findings, &draft, reading);
+    findings_add(trial->findings, &draft, reading);
+}
+
+static bool is_registered(const struct library *library, const struct scan_image *image)
+{
+    for (size_t i = 0; i < library->count; i++)
+        if (library->addresses[i] == image->address)
+            return true;
+    return false;
 }
 
 /* A few images for other GPUs are normal: libraries choose among them at run time. */
-static void judge_file(struct findings *findings, const struct library *library, Elf *elf,
-                       uint64_t deadline_ns, struct reading *reading)
+static void judge_file(void *context, const struct scan_file *file)
 {
-    struct image example = {0};
-    size_t failing = 0;
+    const struct trial *trial = context;
+    struct judge judge;
+    judge_init(&judge, file, trial->library->target);
+    const struct image *example = NULL;
+    size_t judged = 0, failing = 0;
+    for (size_t i = 0; i < file->image_count; i++) {
+        struct judgement judgement = judge_image(&judge, &file->images[i]);
+        if (!judgement.is_loaded || !is_registered(trial->library, &file->images[i]))
+            continue;
+        judged++;
+        enum verdict verdict = judgement.selection.verdict;
+        if ((verdict == VERDICT_NO_BINARY || verdict == VERDICT_JIT_FAILED) && !failing++)
+            example = judgement.decisive;
+    }
+    if (failing > judged / 2)
+        add_finding(trial, failing, judged, example);
+}
+
+static void ignore_problem(void *context, const char *path, uint64_t offset, const char *cause)
+{
+    (void)context, (void)path, (void)offset, (void)cause;
+}
+
+/* By the registered containers alone, which spares most libraries a scan. Only that tells whether
+ * such a container is vacant, or has link inputs to fall back on. */
+static bool is_suspect(const struct library *library, Elf *elf, uint64_t deadline_ns)
+{
+    size_t unusable = 0;
     for (size_t i = 0; i < library->count && clock_monotonic_ns() < deadline_ns; i++) {
         struct image image;
         if (image_parse(&image, bytes_at(elf, library->addresses[i])) != REASON_NONE)
             continue;
         enum verdict verdict = select_entry(&image, &library->target).verdict;
-        if ((verdict == VERDICT_NO_BINARY || verdict == VERDICT_JIT_FAILED) && !failing++)
-            example = image;
-        else
-            image_release(&image);
+        unusable += verdict != VERDICT_SASS && verdict != VERDICT_PTX_JIT;
+        image_release(&image);
     }
-    if (failing > library->count / 2)
-        add_finding(findings, library, failing, &example, reading);
-    image_release(&example);
+    return unusable > library->count / 2;
+}
+
+static void scan_library(struct trial trial, const char *path, Elf *elf)
+{
+    size_t size = 0;
+    const char *data = elf_rawfile(elf, &size);
+    struct scan_visitor visitor = {
+        .context = &trial, .file = judge_file, .problem = ignore_problem};
+    scan_bytes(&visitor, path, view_of(data, size));
 }
 
 static void judge(struct findings *findings, const struct library *library, uint64_t deadline_ns,
@@ -184,8 +231,9 @@ static void judge(struct findings *findings, const struct library *library, uint
     int fd = file_open(path, O_RDONLY | O_NONBLOCK);
     Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ_MMAP, NULL);
     if (elf_kind(elf) == ELF_K_ELF &&
-        (!build_id || strcmp(build_id, build_id_of_file(path).text) == 0))
-        judge_file(findings, library, elf, deadline_ns, reading);
+        (!build_id || strcmp(build_id, build_id_of_file(path).text) == 0) &&
+        is_suspect(library, elf, deadline_ns))
+        scan_library((struct trial){library, findings, reading}, path, elf);
     elf_end(elf);
     file_close(fd);
 }

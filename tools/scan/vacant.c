@@ -1,5 +1,6 @@
 /* nvcc adds the result of a device link to all that it links, for that command's architectures. If
- * there was nothing to link, the result defines nothing and is never registered. */
+ * there was nothing to link, the result defines nothing and is never registered. A source file
+ * without device code gives the same, which is registered but holds nothing to ask for. */
 #include "tools/scan/scanner.h"
 
 #include <gelf.h>
