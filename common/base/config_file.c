@@ -69,6 +69,14 @@ static const char *read_if_safe(struct config_file *file, enum config_file_place
     return NULL;
 }
 
+/* Else a comment would swallow the lines that follow it. */
+static void end_lines_at_lone_returns(struct buffer *text)
+{
+    for (size_t i = 0; i + 1 < text->size; i++)
+        if (text->data[i] == '\r' && text->data[i + 1] != '\n' && text->data[i + 1] != '\r')
+            text->data[i] = '\n';
+}
+
 bool config_file_open(struct config_file *file, enum config_file_place place)
 {
     *file = (struct config_file){0};
@@ -79,6 +87,7 @@ bool config_file_open(struct config_file *file, enum config_file_place place)
     if (fault)
         config_file_warn(file, fault);
     file->is_ignored = fault != NULL;
+    end_lines_at_lone_returns(&file->text);
     file->rest = buffer_view(&file->text);
     return !fault;
 }

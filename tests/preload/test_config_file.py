@@ -35,7 +35,8 @@ def test_environment_beats_user_beats_site(box):
     assert stderr == ""
 
 
-def test_a_file_works_as_people_type_it(box):
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_a_file_works_as_people_type_it(box, line_end):
     lines = [
         "\ufeff# a comment",
         "",
@@ -43,7 +44,7 @@ def test_a_file_works_as_people_type_it(box):
         'export JITLENS_CACHE_DIR="/scratch/${USER} #1/$UID"',
         "remote\t=\tredis://:a#b@[::1]:7000/2",
     ]
-    write(box.home / "xdg", "\r\n".join(lines))
+    write(box.home / "xdg", line_end.join(lines))
     rows, stderr = load(box, XDG_CONFIG_HOME=box.home / "xdg", USER="me")
     assert [rows[name]["value"] for name in ("MAX_SIZE", "CACHE_DIR", "REMOTE")] == [
         "1536M",
