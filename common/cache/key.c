@@ -1,5 +1,7 @@
 #include "common/cache/key.h"
 
+#include "common/cache/number_modes.h"
+
 #include <langinfo.h>
 
 /* A longer value enters as its digest, which saves copying it. */
@@ -7,35 +9,15 @@ enum {
     LONGEST_COPIED_VALUE = 128
 };
 
-/* Compilers convert constants with the calling thread's rounding mode and treatment of denormals.
- * 0 is the state that a process starts with. */
-static uint64_t floating_point_state(void)
-{
-#ifdef __x86_64__
-    uint16_t x87 = 0;
-    __asm__ volatile("fnstcw %0" : "=m"(x87));
-    return (uint64_t)((x87 ^ 0x0300U) & 0x0F00U) << 32 | (__builtin_ia32_stmxcsr() & 0xE040U);
-#else
-    uint64_t control = 0;
-    __asm__ volatile("mrs %0, fpcr" : "=r"(control));
-    return control & 0x07C80000U;
-#endif
-}
-
-/* They read PTX constants with strtod: under a decimal comma, 2.5 becomes 2. */
-static void add_decimal_point(struct key *key)
-{
-    const char *decimal_point = nl_langinfo(RADIXCHAR);
-    if (strcmp(decimal_point, ".") != 0)
-        key_add_string(key, "decimal point", decimal_point);
-}
-
 void key_init(struct key *key, const char *scheme)
 {
     *key = (struct key){0};
     key_add_string(key, "scheme", scheme);
-    key_add_number(key, "floating point", floating_point_state());
-    add_decimal_point(key);
+    struct number_modes modes = number_modes_of_thread();
+    key_add_number(key, "floating point", modes.floating_point);
+    /* Compilers read PTX constants with strtod: under a decimal comma, 2.5 becomes 2. */
+    if (modes.locale)
+        key_add_string(key, "decimal point", nl_langinfo(RADIXCHAR));
 }
 
 void key_add(struct key *key, const char *tag, struct view value)

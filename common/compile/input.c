@@ -1,6 +1,7 @@
 #include "common/compile/input.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 #include <zstd.h>
 
 enum {
@@ -44,6 +45,22 @@ static void copy_strings(struct cursor *in, struct nvrtc_strings *strings)
     }
 }
 
+/* This and what follows it is missing from early inputs. */
+static void put_modes(struct buffer *out)
+{
+    struct number_modes modes = number_modes_of_thread();
+    buffer_add_u64(out, modes.floating_point);
+    put_string(out, modes.locale);
+}
+
+static void take_modes(struct cursor *in, struct number_modes *modes)
+{
+    if (!in->rest.size)
+        return;
+    modes->floating_point = cursor_u64(in);
+    modes->locale = take_string(in);
+}
+
 /* Releases `fields`. */
 static bool pack(const char *part, struct buffer *fields, const struct entry *result,
                  struct entry *made)
@@ -81,6 +98,7 @@ bool input_of_ptx(const struct ptx_job *job, const struct entry *result, struct 
     put_string(&fields, job->options);
     buffer_add_sized(&fields, entry->options);
     buffer_add_sized(&fields, entry->stored);
+    put_modes(&fields);
     return pack("ptx", &fields, result, made);
 }
 
@@ -100,7 +118,25 @@ static bool read_ptx(struct cursor *in, struct input *input)
     input->ptx.options = take_string(in);
     entry->options = cursor_sized(in);
     entry->stored = cursor_sized(in);
+    take_modes(in, &input->modes);
     return input->ptx.options && entry->packing <= PACKING_ZSTD;
+}
+
+static bool is_absolute(const char *name)
+{
+    return name && *name == '/';
+}
+
+static enum name_on_disk find_on_disk(const char *name)
+{
+    if (!is_absolute(name))
+        return NAME_NOT_ON_DISK;
+    if (access(name, F_OK) == 0)
+        return NAME_OF_FILE;
+    char *folder = strndup(name, (size_t)(strrchr(name, '/') - name));
+    bool has_folder = folder && access(folder, F_OK) == 0;
+    free(folder);
+    return has_folder ? NAME_IN_FOLDER : NAME_NOT_ON_DISK;
 }
 
 bool input_of_nvrtc(const struct nvrtc_input *input, const struct entry *result, struct entry *made)
@@ -117,10 +153,12 @@ bool input_of_nvrtc(const struct nvrtc_input *input, const struct entry *result,
     put_strings(&fields, &request->header_names);
     put_strings(&fields, &request->expressions);
     put_strings(&fields, &request->options);
+    put_modes(&fields);
+    buffer_add_u32(&fields, find_on_disk(request->name));
     return pack("nvrtc", &fields, result, made);
 }
 
-static bool read_nvrtc(struct cursor *in, struct nvrtc_input *input)
+static bool read_nvrtc(struct cursor *in, struct nvrtc_input *input, struct number_modes *modes)
 {
     struct nvrtc_request *request = &input->request;
     input->library = copy_string(in);
@@ -132,6 +170,9 @@ static bool read_nvrtc(struct cursor *in, struct nvrtc_input *input)
     copy_strings(in, &request->header_names);
     copy_strings(in, &request->expressions);
     copy_strings(in, &request->options);
+    take_modes(in, modes);
+    if (in->rest.size && is_absolute(request->name))
+        input->on_disk = cursor_u32(in);
     return input->library && request->source &&
            request->headers.count == request->header_names.count;
 }
@@ -144,7 +185,9 @@ bool input_read(struct input *input, const struct entry *entry)
         return false;
     struct cursor in = {.rest = buffer_view(&input->fields)};
     return cursor_u32(&in) == INPUT_VERSION &&
-           (input->is_nvrtc ? read_nvrtc(&in, &input->nvrtc) : read_ptx(&in, input)) && !in.failed;
+           (input->is_nvrtc ? read_nvrtc(&in, &input->nvrtc, &input->modes)
+                            : read_ptx(&in, input)) &&
+           !in.failed;
 }
 
 void input_release(struct input *input)

@@ -4,20 +4,30 @@
  * fields that input.c lists. It may hold secret source, so it never goes to the remote. */
 #pragma once
 
+#include "common/cache/number_modes.h"
 #include "common/cache/store.h"
 #include "common/compile/nvrtc_request.h"
 #include "common/compile/ptx_job.h"
 
 #define INPUT_KIND STORE_AUX_PREFIX "input"
 
+/* What an NVRTC program's absolute name led to. These numbers are stored. */
+enum name_on_disk {
+    NAME_NOT_ON_DISK = 0,
+    NAME_IN_FOLDER = 1, /* The folder was there, but not the file. */
+    NAME_OF_FILE = 2
+};
+
 struct nvrtc_input {
     struct nvrtc_request request;
     char *library;                  /* The path of the NVRTC that compiled it. */
     char *working_folder;           /* Or NULL. */
     struct nvrtc_strings variables; /* As putenv takes them: a bare NAME was not set. */
+    enum name_on_disk on_disk;      /* input_of_nvrtc finds this out itself. */
 };
 
-/* These make an owning *made, which is described as `result` is. False when memory runs out. */
+/* These make an owning *made, which is described as `result` is, and has the calling thread's
+ * number modes. False when memory runs out. */
 bool input_of_ptx(const struct ptx_job *job, const struct entry *result, struct entry *made);
 bool input_of_nvrtc(const struct nvrtc_input *input, const struct entry *result,
                     struct entry *made);
@@ -25,6 +35,7 @@ bool input_of_nvrtc(const struct nvrtc_input *input, const struct entry *result,
 /* An input that was read. It must not move. */
 struct input {
     bool is_nvrtc;
+    struct number_modes modes;
     struct nvrtc_input nvrtc;
     struct ptx_job ptx; /* Without a compiler. */
     struct image_entry ptx_entry;

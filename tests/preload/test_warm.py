@@ -5,15 +5,18 @@ import os
 import shutil
 import signal
 import zipfile
+from pathlib import Path
 
 import pytest
 from compilers import compiler_library
 from harness import FAKE, HOSTS, TOOL, TOOLKIT, files_under, read_json_lines, wait_for
-from nvrtc_script import HIT, KERNEL, MISS, Nvrtc, build
+from locales import make_locale
+from nvrtc_script import HIT, KERNEL, MISS, Nvrtc, build, nvrtc_library
 from scripted import use
 from sharing import finish, ptx_of
 
 UPGRADED = {"LD_LIBRARY_PATH": f"{FAKE}/upgraded:{HOSTS}"}
+WITHOUT_DRIVER = {"fake": False, "env": {"CUDA_VISIBLE_DEVICES": ""}}
 
 
 @pytest.fixture
@@ -153,7 +156,7 @@ def test_nvrtc_programs_replay_with_another_release(box):
 
     old, new = (Nvrtc.of_version(box, major) for major in (12, 13))
     assert old.check(steps("tmpaaaaaaaa")) == [MISS]
-    options = {"cwd": box.home, "fake": False, "env": {"CUDA_VISIBLE_DEVICES": ""}}
+    options = {"cwd": box.home, **WITHOUT_DRIVER}
     assert counts(warm(box, "--replay", **options)) == {"cached": 1}
     library = compiler_library("nvrtc", 13)
     assert counts(warm(box, "--replay", "--nvrtc", library, **options)) == {"compiled": 1}
@@ -229,3 +232,96 @@ def test_replay_keeps_each_folders_headers_and_variables(box):
     warm(box, "--replay", "--nvrtc", new.library, fake=False, env=env)
     for folder in ("a", "b"):
         assert new.check(steps(folder, "tmpbbbbbbbb"), env={"TMPDIR": "/scratch"}) == [HIT]
+
+
+@pytest.mark.parametrize(("before", "after"), [(12, "newer"), ("newer", 13)])
+@pytest.mark.parametrize("file_name", ["k.cu", "{digest}.cubin.cu"])
+@pytest.mark.parametrize("is_written", [False, True])
+def test_replay_stands_in_for_a_temporary_folder(box, before, after, file_name, is_written):
+    """NVRTC looks at the file and the folder of a program's name. The headers lie in a .venv."""
+    header = box.root / ".venv/include/v.h"
+    header.parent.mkdir(parents=True)
+    header.write_text(KERNEL)
+    source = '#include "v.h"\n'
+
+    def run_in(letter, version):
+        name = box.temp / f"tmp{letter * 8}" / file_name.format(digest=letter * 40)
+        name.parent.mkdir()
+        if is_written:
+            name.write_text(source)
+        outcomes = Nvrtc.of_version(box, version).check(
+            build(source, f"-I{header.parent}", name=name)
+        )
+        shutil.rmtree(name.parent)
+        return outcomes
+
+    assert run_in("a", before) == [MISS]
+    replay = ["--replay", "--nvrtc", nvrtc_library(after)]
+    assert counts(warm(box, *replay, cwd=box.home, **WITHOUT_DRIVER)) == {"compiled": 1}
+    assert run_in("b", after) == [HIT]
+    header.write_text(KERNEL.replace("3", "4"))
+    assert run_in("c", after) == [MISS]
+
+
+def test_replay_finds_a_library_that_had_a_relative_path(box):
+    (box.root / "lib").symlink_to(nvrtc_library("newer").parent)
+    nvrtc = Nvrtc(box, Path("lib/libnvrtc.so.13"))
+    assert nvrtc.check(build()) == [MISS]
+    assert counts(warm(box, "--replay", cwd=box.home, **WITHOUT_DRIVER)) == {"cached": 1}
+
+
+@pytest.mark.parametrize("mode", ["round_down", "locale comma"])
+def test_ptx_replays_with_the_number_modes_of_its_program(node, images, mode):
+    make_locale(node.root / "comma", ",")
+    env = {"LOCPATH": node.root}
+
+    def run(mode, env):
+        node.fresh_logs()
+        node.run(HOSTS / "host", *f"{mode} {use(images.ptx())}".split(), env=env)
+        return node.outcomes()
+
+    assert run(mode, env) == ["miss"]
+    env |= UPGRADED
+    assert counts(warm(node, "--replay", env=env)) == {"compiled": 1}
+    assert [run(mode, env), run("", env)] == [["local"], ["miss"]]
+
+
+def test_nvrtc_replays_in_the_locale_of_its_program(box):
+    make_locale(box.root / "comma", ",")
+    old, new = (Nvrtc.of_version(box, major) for major in (12, 13))
+    source = '__global__ void scale(float *x) { asm("mul.f32 %0, %0, 2.5;" : "+f"(*x)); }'
+    steps = build(source, "-arch=sm_90")
+    in_comma = [["set_locale", "comma"], *steps]
+    env = {"LOCPATH": box.root, "CUDA_VISIBLE_DEVICES": ""}
+    assert old.check(in_comma, env=env) == [MISS]
+    replay = ["--replay", "--nvrtc", new.library]
+    assert "locale comma" in warm(box, *replay, status=1, **WITHOUT_DRIVER)["tasks"][0]["cause"]
+    assert counts(warm(box, *replay, fake=False, env=env)) == {"compiled": 1}
+    assert [new.check(in_comma, env=env), new.check(steps)] == [[HIT], [MISS]]
+
+
+def test_an_nvrtc_result_that_is_not_kept_is_a_failure(box):
+    assert Nvrtc.of_version(box, 12).check(build(KERNEL, "-arch=sm_90")) == [MISS]
+    env = {"CUDA_VISIBLE_DEVICES": "", "JITLENS_MAX_SIZE": "2K"}
+    result = warm(box, "--replay", "--nvrtc", nvrtc_library(13), fake=False, env=env, status=1)
+    assert "entry_too_large" in result["tasks"][0]["cause"]
+
+
+def test_a_second_replay_uploads_what_the_first_could_not(machine, tmp_path):
+    (tmp_path / "shared").touch()
+    node = machine(remote=tmp_path / "shared")
+    node.work("nvrtc")
+    assert "stored only here" in node.tool("warm", "--replay", status=1, **WITHOUT_DRIVER).stdout
+    (tmp_path / "shared").unlink()
+    assert counts(warm(node, "--replay", **WITHOUT_DRIVER)) == {"cached": 1}
+    assert machine(remote=tmp_path / "shared").work("nvrtc") == "remote"
+
+
+def test_a_damaged_input_is_told_of_and_kept_anew(node):
+    node.work("ptx")
+    (record,) = node.finished()
+    path = node.cache / "v1" / record["input"][:2] / record["input"]
+    path.write_bytes(path.read_bytes()[:-20] + bytes(20))
+    assert "damaged" in warm(node, "--replay", status=1)["tasks"][0]["cause"]
+    node.work("ptx")
+    assert counts(warm(node, "--replay", env=UPGRADED)) == {"compiled": 1}

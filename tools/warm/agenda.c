@@ -49,6 +49,11 @@ void task_fail(struct task_outcome *outcome, const char *format, ...)
     outcome->state = TASK_FAILED;
 }
 
+void task_fail_as_evicted(struct task_outcome *outcome)
+{
+    task_fail(outcome, "it was evicted again; raise JITLENS_MAX_SIZE");
+}
+
 void task_succeed(struct task_outcome *outcome, enum task_state state, enum reason sharing)
 {
     outcome->state = state;
@@ -144,7 +149,7 @@ void agenda_add_ptx(struct agenda *agenda, struct ptx_job job)
     if (!task)
         return;
     task->compiler = job.compiler;
-    task->key = keys.result;
+    task->outcome.key = keys.result;
     task->size_bytes = job.entry->size_bytes;
     if (reason)
         task_fail(&task->outcome, "%s (%s)", reason_cause(reason), reason_name(reason));
@@ -189,11 +194,12 @@ void agenda_check_results(struct agenda *agenda)
     for (struct task *task = agenda->tasks; task < agenda->tasks + agenda->count; task++) {
         bool should_exist =
             task->outcome.state == TASK_COMPILED || task->outcome.state == TASK_CACHED;
-        if (!task->compiler || !should_exist || store_touch(tiers_store(agenda->tiers), task->key))
+        struct digest key = task->outcome.key;
+        if (!should_exist || store_touch(tiers_store(agenda->tiers), key))
             continue;
         struct entry shared;
-        if (!tiers_next(agenda->tiers, task->key, &(struct tiers_walk){0}, &shared))
-            task_fail(&task->outcome, "it was evicted again; raise JITLENS_MAX_SIZE");
+        if (!tiers_next(agenda->tiers, key, &(struct tiers_walk){0}, &shared))
+            task_fail_as_evicted(&task->outcome);
         entry_release(&shared);
     }
 }

@@ -19,14 +19,14 @@ enum task_state {
 
 struct task_outcome {
     enum task_state state;
-    char cause[240]; /* Of a failure. */
+    struct digest key; /* Of the result. For NVRTC, only the worker learns it. */
+    char cause[240];   /* Of a failure. */
 };
 
 struct task {
     char *label;
     const struct ptx_compiler *compiler; /* NULL for NVRTC, and for PTX that failed at once. */
     unsigned sm;                         /* 0 for NVRTC. */
-    struct digest key;                   /* Of the result of PTX. */
     uint64_t size_bytes;                 /* Of PTX. */
     uint64_t cost_ns;                    /* A guess, for one core. */
     struct parcel_place input;
@@ -57,7 +57,7 @@ void agenda_add_failure(struct agenda *agenda, const char *label, unsigned sm, c
 /* Puts the costliest first. False if `error` is set. */
 bool agenda_close(struct agenda *agenda);
 
-/* After the work: fails the PTX tasks whose results no tier holds any more. */
+/* After the work: fails the tasks whose results no tier holds any more. */
 void agenda_check_results(struct agenda *agenda);
 
 /* For a worker. Release *input either way. */
@@ -67,3 +67,4 @@ bool task_read_input(struct parcel_place place, struct input *input);
 void task_succeed(struct task_outcome *outcome, enum task_state state, enum reason sharing);
 void task_fail(struct task_outcome *outcome, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+void task_fail_as_evicted(struct task_outcome *outcome);

@@ -25,6 +25,7 @@ struct slot {
     pid_t worker;
     uint64_t memory_bytes;
     struct task_outcome outcome;
+    struct stand_in stand_in; /* The pool removes it, since the worker may be killed. */
 };
 
 struct pool {
@@ -66,13 +67,14 @@ static _Noreturn void work(const struct pool *pool, struct slot *slot, unsigned 
     if (slot->task->compiler)
         worker_compile_ptx(pool->agenda, slot->task, threads, &slot->outcome);
     else
-        worker_replay_nvrtc(pool->agenda, slot->task, &slot->outcome);
+        worker_replay_nvrtc(pool->agenda, slot->task, &slot->stand_in, &slot->outcome);
     _exit(0);
 }
 
 static void end_task(struct pool *pool, struct slot *slot)
 {
     slot->task->outcome = slot->outcome;
+    stand_in_remove(&slot->stand_in);
     pool->left_ns -= slot->task->cost_ns;
     pool->memory_bytes -= slot->memory_bytes;
     pool->running--;
@@ -90,7 +92,7 @@ static bool start_task(struct pool *pool, struct task *task)
     struct slot *slot = pool->slots;
     while (slot->task)
         slot++;
-    *slot = (struct slot){.task = task, .memory_bytes = memory_bytes};
+    *slot = (struct slot){.task = task, .memory_bytes = memory_bytes, .outcome = task->outcome};
     pool->memory_bytes += memory_bytes;
     pool->running++;
     pid_t worker = fork();

@@ -55,25 +55,52 @@ static void add_recorded_ptx(const struct replay *replay, struct input *input, c
     }
 }
 
+static void add_lacking_locale(struct agenda *agenda, const char *label, const char *locale)
+{
+    struct buffer cause = {0};
+    buffer_printf(&cause, "it was compiled in the locale %s, which is not installed", locale);
+    agenda_add_failure(agenda, label, 0, buffer_string(&cause));
+    buffer_release(&cause);
+}
+
+/* Its keys hold the number modes of the program that it came from. */
 static void add_input(const struct replay *replay, const struct entry *entry)
 {
     struct input input;
     if (!input_read(&input, entry))
         agenda_add_failure(replay->agenda, entry->label, 0, "its input needs a newer jitlens");
+    else if (!number_modes_adopt(input.modes))
+        add_lacking_locale(replay->agenda, entry->label, input.modes.locale);
     else if (input.is_nvrtc)
         agenda_add_nvrtc(replay->agenda, entry);
     else
         add_recorded_ptx(replay, &input, entry->label);
+    number_modes_adopt((struct number_modes){0});
     input_release(&input);
+}
+
+static void add_lost_input(struct agenda *agenda, struct digest key, enum reason reason)
+{
+    agenda_add_failure(agenda, digest_to_text(key).text, 0,
+                       reason == REASON_CORRUPT_ENTRY
+                           ? "this input was damaged; its program's next run keeps it anew"
+                           : "this input was not kept, or was evicted");
 }
 
 static bool add_record(void *context, const struct store_record *record)
 {
     const struct replay *replay = context;
-    struct entry entry = {0};
-    if (strcmp(record->kind, INPUT_KIND) == 0 &&
-        !store_peek(tiers_store(replay->agenda->tiers), record->key, &entry))
+    if (strcmp(record->kind, INPUT_KIND) != 0)
+        return true;
+    struct store *store = tiers_store(replay->agenda->tiers);
+    struct entry entry;
+    enum reason reason = store_peek(store, record->key, &entry);
+    if (reason == REASON_CORRUPT_ENTRY) /* This sets it aside; else no run would replace it. */
+        reason = store_get(store, record->key, &entry);
+    if (!reason)
         add_input(replay, &entry);
+    else if (reason == REASON_CORRUPT_ENTRY)
+        add_lost_input(replay->agenda, record->key, reason);
     entry_release(&entry);
     return !replay->agenda->error;
 }
@@ -86,9 +113,9 @@ enum reason sources_add_inputs(struct agenda *agenda, const struct key_list *key
         return store_for_each(tiers_store(agenda->tiers), add_record, &replay);
     for (size_t i = 0; i < keys->count; i++) {
         struct entry entry;
-        if (tiers_get(agenda->tiers, keys->items[i], &entry, NULL))
-            agenda_add_failure(agenda, digest_to_text(keys->items[i]).text, 0,
-                               "this input was not kept, or was evicted");
+        enum reason reason = tiers_get(agenda->tiers, keys->items[i], &entry, NULL);
+        if (reason)
+            add_lost_input(agenda, keys->items[i], reason);
         else
             add_input(&replay, &entry);
         entry_release(&entry);

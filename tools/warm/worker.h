@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tools/warm/agenda.h"
+#include "tools/warm/stand_in.h"
 
 void worker_compile_ptx(const struct agenda *agenda, const struct task *task, unsigned threads,
                         struct task_outcome *outcome);
@@ -10,7 +11,7 @@ void worker_compile_ptx(const struct agenda *agenda, const struct task *task, un
  * `jitlens warm REPLAY_OPTION ...` under the preload, where worker_run_nvrtc makes the calls that
  * the program made. */
 void worker_replay_nvrtc(const struct agenda *agenda, const struct task *task,
-                         struct task_outcome *outcome);
+                         struct stand_in *stand_in, struct task_outcome *outcome);
 
 #define REPLAY_OPTION "--nvrtc-worker"
 

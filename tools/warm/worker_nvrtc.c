@@ -2,7 +2,7 @@
 #include "common/base/file.h"
 #include "common/base/library.h"
 #include "tools/commands.h"
-#include "tools/report/report.h"
+#include "tools/warm/replay_log.h"
 #include "tools/warm/worker.h"
 
 #include <dlfcn.h>
@@ -70,7 +70,7 @@ static bool compile(const struct api *api, const struct nvrtc_request *request)
     return !result;
 }
 
-static bool replay(const struct nvrtc_input *input, const char *library)
+static bool replay(const struct nvrtc_input *input, struct number_modes modes, const char *library)
 {
     for (size_t i = 0; i < input->variables.count; i++)
         putenv(input->variables.items[i]);
@@ -82,21 +82,23 @@ static bool replay(const struct nvrtc_input *input, const char *library)
     }
     /* Most programs do not depend on a folder that is gone; the others fail or never hit. */
     (void)!chdir(input->working_folder ? input->working_folder : "/");
-    return compile(&api, &input->request);
+    return number_modes_adopt(modes) && compile(&api, &input->request);
 }
 
-/* The arguments are the library, and the offset and size of the input in standard input. */
+/* The arguments are the library, the offset and size of the input in standard input, and the
+ * folder of a stand-in. */
 int worker_run_nvrtc(char **arguments)
 {
     static struct input input; /* The environment points into it. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (!arguments[0] || !arguments[1] || !arguments[2])
+    if (!arguments[0] || !arguments[1] || !arguments[2] || !arguments[3])
         return EXIT_BAD_INPUT;
     struct parcel_place place = {STDIN_FILENO, strtoull(arguments[1], NULL, 10),
                                  strtoull(arguments[2], NULL, 10)};
-    return task_read_input(place, &input) && input.is_nvrtc && replay(&input.nvrtc, arguments[0])
-               ? EXIT_FINE
-               : EXIT_CHECK_FAILED;
+    if (!task_read_input(place, &input) || !input.is_nvrtc)
+        return EXIT_CHECK_FAILED;
+    stand_in_rename(arguments[3], input.nvrtc.request.name);
+    return replay(&input.nvrtc, input.modes, arguments[0]) ? EXIT_FINE : EXIT_CHECK_FAILED;
 }
 
 /* NVRTC opens its builtins by name. */
@@ -113,7 +115,8 @@ static bool add_to_search_path(const char *library)
     return ok;
 }
 
-static bool run_child(const struct task *task, const char *library, const char *output_path)
+static bool run_child(const struct task *task, const char *library, struct stand_in *stand_in,
+                      const char *output_path)
 {
     char offset[24];
     char size[24];
@@ -125,6 +128,7 @@ static bool run_child(const struct task *task, const char *library, const char *
                     (char *)library,
                     offset,
                     size,
+                    stand_in->folder,
                     NULL};
     int output = file_open(output_path, O_WRONLY | O_CREAT | O_TRUNC);
     pid_t child;
@@ -137,56 +141,51 @@ static bool run_child(const struct task *task, const char *library, const char *
     return ok && status == 0;
 }
 
-static void judge_log(const char *folder, struct task_outcome *outcome)
+static void replay_with(const char *library, const struct agenda *agenda, const struct task *task,
+                        struct stand_in *stand_in, struct task_outcome *outcome)
 {
-    struct summary summary = {0};
-    struct reading reading = {0};
-    report_summarize(&(struct report_request){.paths = &folder, .path_count = 1}, &summary,
-                     &reading);
-    const struct grouping *bypasses = &summary.by[BY_BYPASS];
-    if (summary.total.cache[CACHE_USE_HIT])
-        outcome->state = TASK_CACHED;
-    else if (summary.total.cache[CACHE_USE_MISS])
-        outcome->state = TASK_COMPILED;
-    else
-        task_fail(outcome, "it was compiled, but not stored (%s)",
-                  bypasses->count ? reading_text(&reading, bypasses->groups[0].key.reason)
-                                  : "the preload saw nothing");
-    summary_release(&summary);
-    reading_release(&reading);
-}
-
-static void replay_in(const char *folder, const struct task *task, const char *library,
-                      struct task_outcome *outcome)
-{
+    struct buffer logs = {0};
     struct buffer path = {0};
     struct buffer output = {0};
-    buffer_printf(&path, "%s.out", folder);
-    if (setenv("JITLENS_LOG_DIR", folder, 1) == 0 && run_child(task, library, buffer_string(&path)))
-        judge_log(folder, outcome);
+    buffer_printf(&logs, "%s/%td", agenda->scratch, task - agenda->tasks);
+    buffer_printf(&path, "%s.out", buffer_string(&logs));
+    if (!logs.failed && setenv("JITLENS_LOG_DIR", buffer_string(&logs), 1) == 0 &&
+        run_child(task, library, stand_in, buffer_string(&path)))
+        replay_log_judge(agenda->tiers, buffer_string(&logs), outcome);
     else if (file_read(buffer_string(&path), SIZE_MAX / 2, &output) && output.size)
         task_fail(outcome, "%s", buffer_string(&output));
     else
         task_fail(outcome, "NVRTC crashed, or could not be started");
     buffer_release(&output);
     buffer_release(&path);
+    buffer_release(&logs);
+}
+
+/* A relative LD_LIBRARY_PATH, for one, gives the library a relative path. */
+static void spell_library(const struct nvrtc_input *input, struct buffer *path)
+{
+    if (*input->library != '/' && input->working_folder)
+        buffer_printf(path, "%s/", input->working_folder);
+    buffer_add_string(path, input->library);
 }
 
 void worker_replay_nvrtc(const struct agenda *agenda, const struct task *task,
-                         struct task_outcome *outcome)
+                         struct stand_in *stand_in, struct task_outcome *outcome)
 {
     struct input input;
-    struct buffer folder = {0};
-    buffer_printf(&folder, "%s/%td", agenda->scratch, task - agenda->tasks);
-    if (!task_read_input(task->input, &input) || folder.failed)
+    struct buffer recorded = {0};
+    if (!task_read_input(task->input, &input)) {
         task_fail(outcome, "its input could not be read back");
-    else if (!agenda->nvrtc &&
-             strncmp(basename(input.nvrtc.library), "libnvrtc", strlen("libnvrtc")) != 0)
+    } else if (!agenda->nvrtc &&
+               strncmp(basename(input.nvrtc.library), "libnvrtc", strlen("libnvrtc")) != 0) {
         task_fail(outcome, "%s is not named as NVRTC is; name one with --nvrtc",
                   input.nvrtc.library);
-    else
-        replay_in(buffer_string(&folder), task, agenda->nvrtc ? agenda->nvrtc : input.nvrtc.library,
-                  outcome);
-    buffer_release(&folder);
+    } else {
+        spell_library(&input.nvrtc, &recorded);
+        stand_in_make(stand_in, &input.nvrtc);
+        replay_with(agenda->nvrtc ? agenda->nvrtc : buffer_string(&recorded), agenda, task,
+                    stand_in, outcome);
+    }
+    buffer_release(&recorded);
     input_release(&input);
 }

@@ -50,7 +50,7 @@ void worker_compile_ptx(const struct agenda *agenda, const struct task *task, un
     job->compiler = task->compiler;
     job->label = task->label;
     job->threads = cpus_startable_threads(threads);
-    if (is_read && !ptx_job_keys(job, &keys))
+    if (is_read && number_modes_adopt(input.modes) && !ptx_job_keys(job, &keys))
         compile_once(agenda->tiers, job, &keys, outcome);
     else
         task_fail(outcome, "its input could not be read back");

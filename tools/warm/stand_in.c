@@ -1,0 +1,69 @@
+#include "tools/warm/stand_in.h"
+
+#include "common/base/file.h"
+#include "tools/scratch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static const char UNIQUE[] = "XXXXXX";
+
+static bool is_gone(const char *name, size_t length)
+{
+    char *folder = strndup(name, length);
+    bool gone = folder && access(folder, F_OK) != 0 && errno == ENOENT;
+    free(folder);
+    return gone;
+}
+
+/* `parent` ends in a slash. */
+static bool make_folder(struct stand_in *stand_in, const char *parent, size_t length)
+{
+    char folder[sizeof(stand_in->folder)];
+    if (length < strlen(parent) + strlen(UNIQUE) || length >= sizeof(folder))
+        return false;
+    char *rest = stpcpy(folder, parent);
+    memset(rest, '_', length - strlen(parent));
+    memcpy(folder + length - strlen(UNIQUE), UNIQUE, sizeof(UNIQUE));
+    if (!mkdtemp(folder))
+        return false;
+    memcpy(stand_in->folder, folder, length + 1);
+    return true;
+}
+
+static void write_source(const struct stand_in *stand_in, const struct nvrtc_request *request)
+{
+    struct buffer path = {0};
+    buffer_printf(&path, "%s/%s", stand_in->folder, basename(request->name));
+    int fd = file_open(buffer_string(&path), O_WRONLY | O_CREAT | O_EXCL);
+    if (fd >= 0)
+        file_write(fd, view_of_string(request->source));
+    file_close(fd);
+    buffer_release(&path);
+}
+
+void stand_in_make(struct stand_in *stand_in, const struct nvrtc_input *input)
+{
+    const char *name = input->request.name;
+    if (input->on_disk == NAME_NOT_ON_DISK)
+        return;
+    size_t length = (size_t)(strrchr(name, '/') - name);
+    bool is_made = is_gone(name, length) && (make_folder(stand_in, "/tmp/", length) ||
+                                             make_folder(stand_in, "/dev/shm/", length));
+    if (is_made && input->on_disk == NAME_OF_FILE)
+        write_source(stand_in, &input->request);
+}
+
+void stand_in_remove(const struct stand_in *stand_in)
+{
+    if (*stand_in->folder)
+        scratch_remove(strdup(stand_in->folder));
+}
+
+void stand_in_rename(const char *folder, char *name)
+{
+    for (size_t i = 0; name && name[i] && folder[i]; i++)
+        name[i] = folder[i];
+}
