@@ -5,6 +5,7 @@
 #include "common/base/array.h"
 #include "common/base/clock.h"
 #include "common/base/library.h"
+#include "shim/real/variable_reads.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -149,19 +150,12 @@ static int traced_fclose(FILE *stream)
     return result;
 }
 
-/* PWD names the working folder, which the request's key covers where it matters. NVIDIA's cache
- * settings do not change what is compiled. */
-static bool variable_matters(const char *name)
-{
-    return strcmp(name, "PWD") != 0 &&
-           !view_starts_with(view_of_string(name), view_of_string("CUDA_CACHE_"));
-}
-
+/* PWD names the working folder, which the request's key covers where it matters. */
 static char *traced_getenv(const char *name)
 {
     char *value = getenv(name);
     int error = errno;
-    if (thread.trace && variable_matters(name))
+    if (thread.trace && variable_matters(name) && strcmp(name, "PWD") != 0)
         trace_note_variable(thread.trace, name, value);
     errno = error;
     return value;

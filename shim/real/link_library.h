@@ -40,7 +40,7 @@ struct link_library {
     void *add_data;
     struct link_getter getters[OUTPUT_COUNT]; /* Zeroed where it has none. */
     atomic_bool has_unseen_calls;             /* A handle could reach it past our hooks. */
-    bool prints_are_counted;                  /* Under the engine's lock. */
+    bool is_watched; /* For prints and variables. Under the engine's lock. */
 };
 
 /* The library that holds `function`, or NULL if that is not the real one. */

@@ -320,6 +320,14 @@ def test_compiler_that_uses_files_in_other_ways_is_not_stored(box, action, reaso
     assert [(event["cache"], event.get("reason")) for event in events] == expected
 
 
+def test_makes_job_server_keeps_the_hit(project):
+    """NVRTC reads MAKEFLAGS from 13.1 on, as it makes a cubin."""
+    cubin = job('#include "value.h"', "-arch=sm_90")
+    for fifo, outcome in (("a", "miss"), ("b", "hit")):
+        flags = f"-j2 --jobserver-auth=fifo:{project.box.root / fifo}"
+        assert project.outcome(cubin, env={"MAKEFLAGS": flags}) == outcome
+
+
 def test_comment_about_the_clock_still_hits(project):
     project.write("inc/value.h", "// No __DATE__ or __TIME__ here.\n#define VALUE 1\n")
     assert [project.outcome(), project.outcome()] == ["miss", "hit"]

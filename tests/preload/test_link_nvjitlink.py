@@ -254,6 +254,19 @@ def test_library_with_a_later_name_is_left_alone(box, images):
     later.unlink()
 
 
+def test_variable_that_only_a_later_release_reads_is_checked(box, images):
+    """A copy that reads one under a new name stands for that release."""
+    library = compiler_library("nvJitLink", MAJORS[-1])
+    later = box.root / library.name
+    later.write_bytes(library.read_bytes().replace(b"NK_TRACE_MESSAGES\0", b"NK_LATER_MESSAGES\0"))
+    linker = Linker(box, "nvjitlink", later)
+    script = [CREATE, ["add", "ptx", images.ptx()], *END]
+    linker.check(script, "miss")
+    linker.check(script, "hit", env={"MAKEFLAGS": "-j2"})
+    assert linker.outcomes(linker.run(script, env={"NVJITLINK_LATER_MESSAGES": 1})) != ["hit"]
+    later.unlink()
+
+
 def test_random_links_equal_the_real_ones(linker, box, images, caller):
     relocatable = box.root / "helper.cubin"
     ptxas = [toolkit_program("ptxas"), "-arch=sm_90", "-c", helper(images, 3)[2]]

@@ -105,3 +105,20 @@ def test_private_functions_end_the_caching(nvvm, images):
 
 def test_program_that_is_only_verified_leaves_a_finished_event(nvvm, images):
     nvvm.check([*start(images), ["destroy"]], "link_abandoned")
+
+
+def test_variable_that_only_a_later_release_reads_is_checked(nvvm, box, images):
+    """A copy that reads one under a new name stands for that release."""
+    library = nvvm.command[-1]
+    later = box.root / library.name
+    later.write_bytes(library.read_bytes().replace(b"NVVM_IR_VER_CHK\0", b"NVVM_IR_VER_NEW\0"))
+    nvvm = Linker(box, "nvvm", later)
+    too_new = images.file(WITH_LINES.replace("{i32 2, i32 0,", "{i32 2, i32 99,").encode(), ".ll")
+    script = [["create"], ["add", too_new], ["compile", ARCH], ["destroy"]]
+    unchecked = {"NVVM_IR_VER_NEW": 0}
+    nvvm.check(script, "miss", "hit", env=unchecked)
+    nvvm.check(script, "compile_failed")
+    nvvm.check(script, "hit", env=unchecked | {"MAKEFLAGS": "-j2", "CUDA_CACHE_DISABLE": 1})
+    (event,) = nvvm.check(script, "miss", env={"NVVM_IR_VER_NEW": "00"}).events("compile")
+    assert event["miss"] == {"cause": "other", "detail": "NVVM_IR_VER_NEW"}
+    later.unlink()

@@ -2,9 +2,9 @@
  *
  * An output's part holds the size getter's result (32 bits) and size (64 bits), then the bytes
  * that the other getter wrote. Those can outnumber the size: an empty log has size 0 and a NUL. */
-#include "shim/core/engine.h"
 #include "shim/core/link/toolkit.h"
 #include "shim/real/print_count.h"
+#include "shim/real/variable_reads.h"
 
 enum {
     SLACK_BYTES = 16,
@@ -51,13 +51,8 @@ static bool ask(const struct link_getter *getter, void *handle, struct buffer *p
 void toolkit_before_capture(struct link *link)
 {
     struct toolkit_link *self = (struct toolkit_link *)link;
-    struct link_library *library = self->library;
-    engine_lock();
-    if (!library->prints_are_counted)
-        library->prints_are_counted = print_count_include(&library->object);
-    if (!library->prints_are_counted)
+    if (!toolkit_watch(self->library))
         link_bypass(link, REASON_LINK_UNKNOWN_LIBRARY);
-    engine_unlock();
     self->prints_before = print_count();
 }
 
@@ -69,7 +64,9 @@ enum reason toolkit_capture(struct link *link, struct link_step *step)
     unsigned wanted = step->request.action == LINK_COMPLETE ? self->wanted_outputs : 0;
     struct buffer parts[OUTPUT_COUNT] = {0};
     struct entry entry = {0};
-    bool ok = true;
+    struct buffer variables = {0};
+    bool ok = variable_reads_note(&variables);
+    entry_add_part(&entry, LINK_VARIABLES_PART, buffer_view(&variables));
     for (unsigned i = 0; ok && i < OUTPUT_COUNT; i++) {
         const struct link_getter *getter = &self->library->getters[i];
         if (!getter->size || !getter->get || !(is_log(i) || wanted & 1U << i))
@@ -83,6 +80,7 @@ enum reason toolkit_capture(struct link *link, struct link_step *step)
         ok ? link_set_outcome(step, &entry, cubin.rest) : REASON_LINK_OUTPUT_UNREADABLE;
     for (size_t i = 0; i < OUTPUT_COUNT; i++)
         buffer_release(&parts[i]);
+    buffer_release(&variables);
     return reason;
 }
 

@@ -7,6 +7,7 @@
 #include "shim/core/engine.h"
 #include "shim/core/link/input.h"
 #include "shim/core/link/link_log.h"
+#include "shim/real/variable_reads.h"
 
 #include <stdlib.h>
 
@@ -232,6 +233,11 @@ static enum reason extend_key(struct link *link, struct link_step *step)
     return REASON_NONE;
 }
 
+static const char *changed_variable(const struct link_step *step)
+{
+    return variable_reads_find_change(entry_part(&step->outcome, LINK_VARIABLES_PART));
+}
+
 static bool find_result(struct link *link, struct link_step *step)
 {
     if (!cache_find(&link->event, step->key, &step->outcome))
@@ -239,6 +245,8 @@ static bool find_result(struct link *link, struct link_step *step)
     const char *changed = line_sources_find_change(entry_part(&step->outcome, SOURCES_PART));
     if (changed)
         miss_set_header(&link->event, changed, MISS_CHANGED);
+    else if ((changed = changed_variable(step)))
+        miss_set(&link->event, MISS_OTHER, changed);
     return !changed;
 }
 
@@ -246,9 +254,10 @@ static bool find_result(struct link *link, struct link_step *step)
 static bool defer(struct link *link, struct link_step *step)
 {
     struct link_request *request = &step->request;
-    step->was_found = request->action == LINK_COMPLETE
-                          ? find_result(link, step)
-                          : !tiers_get(engine.tiers, step->key, &step->outcome, NULL);
+    step->was_found =
+        request->action == LINK_COMPLETE
+            ? find_result(link, step)
+            : !tiers_get(engine.tiers, step->key, &step->outcome, NULL) && !changed_variable(step);
     if (!step->was_found)
         return false;
     if (request->action != LINK_ADD_FILE && request->data.size) {

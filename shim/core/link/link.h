@@ -12,6 +12,9 @@
 #include "shim/core/event.h"
 #include "shim/core/handle_map.h"
 
+/* Of a step's entry, if the adapter gives it one: see variable_reads_note. */
+#define LINK_VARIABLES_PART "variables"
+
 enum link_action {
     LINK_ADD_DATA,
     LINK_ADD_LAZILY,

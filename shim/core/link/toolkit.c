@@ -1,10 +1,14 @@
 #include "shim/core/link/toolkit.h"
 
 #include "common/base/array.h"
+#include "shim/core/engine.h"
+#include "shim/real/print_count.h"
+#include "shim/real/variable_reads.h"
 
 #include <stdlib.h>
 
-/* The variables that the libraries read, as traced through getenv. */
+/* Variables that a library may read as it is loaded, before we watch it, or that are worth an entry
+ * for each value. */
 static const char *const keyed_variables[] = {"LIBNVVM_NVVM_VERSION", "LLVM_OVERRIDE_PRODUCER",
                                               "NVVM_IR_VER_CHK", "NV_NVVM_VERSION"};
 static const char *const debug_variables[] = {"CAN_FINALIZE_DEBUG", "DUMP_KNOBS_TO_FILE",
@@ -12,9 +16,20 @@ static const char *const debug_variables[] = {"CAN_FINALIZE_DEBUG", "DUMP_KNOBS_
 
 /* Options pass on to ptxas and LLVM, which have too many to list. One that holds any of these
  * may read or write a file, print, or measure time. With -show-src, PTX quotes its source files. */
-static const char *const side_effects[] = {"/",     "@",    "controls", "dump",    "file",  "help",
-                                           "keep",  "knob", "optf",     "output",  "print", "-src",
-                                           "stats", "time", "trace",    "-version"};
+static const char *const side_effects[] = {
+    "/",    "@",      "controls", "dump", "file",  "help", "jobserver", "keep",    "knob",
+    "optf", "output", "print",    "-src", "stats", "time", "trace",     "-version"};
+
+bool toolkit_watch(struct link_library *library)
+{
+    engine_lock();
+    if (!library->is_watched)
+        library->is_watched =
+            print_count_include(&library->object) && variable_reads_include(&library->object);
+    bool is_watched = library->is_watched;
+    engine_unlock();
+    return is_watched;
+}
 
 struct toolkit_link *toolkit_new(const struct link_adapter *adapter, const struct link_api *api,
                                  const struct call *call, struct key *key)
@@ -28,8 +43,11 @@ struct toolkit_link *toolkit_new(const struct link_adapter *adapter, const struc
     link->identity = self->library ? self->library->id.text : "";
     if (!self->library || self->library->has_unseen_calls)
         link_bypass(link, REASON_LINK_UNKNOWN_LIBRARY);
+    /* Already, since the library may read a variable in its first call alone. */
+    else if (!link->bypass)
+        toolkit_watch(self->library);
 
-    key_init(key, "toolkit link 1");
+    key_init(key, "toolkit link 2");
     key_add_string(key, api->title, link->identity);
     for (size_t i = 0; i < ARRAY_COUNT(keyed_variables); i++)
         key_add_string(key, keyed_variables[i], getenv(keyed_variables[i]));

@@ -19,6 +19,9 @@ struct toolkit_link {
 struct toolkit_link *toolkit_new(const struct link_adapter *adapter, const struct link_api *api,
                                  const struct call *call, struct key *key);
 
+/* Starts to watch what the library prints and which variables it reads. False if it cannot. */
+bool toolkit_watch(struct link_library *library);
+
 /* Makes these the link's options, or the link a bypass if one is unfit for the cache. */
 void toolkit_set_options(struct link *link, size_t count, const char *const *options);
 

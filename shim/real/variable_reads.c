@@ -1,0 +1,98 @@
+#include "shim/real/variable_reads.h"
+
+#include "common/deps/dependency.h"
+#include "shim/real/got.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+/* Never freed. A later value of a name hides the earlier ones. */
+struct reading {
+    const struct reading *earlier;
+    struct digest value;
+    char name[];
+};
+
+static const struct reading *_Atomic newest;
+static atomic_bool is_incomplete;
+
+/* MAKEFLAGS names make's job server, often by a path that is new in each run. */
+bool variable_matters(const char *name)
+{
+    return strcmp(name, "MAKEFLAGS") != 0 &&
+           !view_starts_with(view_of_string(name), view_of_string("CUDA_CACHE_"));
+}
+
+static const struct reading *find(const struct reading *reading, const char *name)
+{
+    while (reading && strcmp(reading->name, name) != 0)
+        reading = reading->earlier;
+    return reading;
+}
+
+static void remember(const char *name, struct digest value)
+{
+    const struct reading *known = find(newest, name);
+    if (known && digest_equal(known->value, value))
+        return;
+    size_t name_bytes = strlen(name) + 1;
+    struct reading *reading = malloc(sizeof(*reading) + name_bytes);
+    if (!reading) {
+        is_incomplete = true;
+        return;
+    }
+    reading->value = value;
+    memcpy(reading->name, name, name_bytes);
+    do
+        reading->earlier = newest;
+    while (!atomic_compare_exchange_weak(&newest, &reading->earlier, reading));
+}
+
+static char *remembering_getenv(const char *name)
+{
+    char *value = getenv(name);
+    int error = errno;
+    if (variable_matters(name))
+        remember(name, dependency_digest_of_value(value));
+    errno = error;
+    return value;
+}
+
+static void *choose(const char *symbol, void *context)
+{
+    (void)context;
+    return strcmp(symbol, "getenv") == 0 ? (void *)remembering_getenv : NULL;
+}
+
+bool variable_reads_include(const struct object *library)
+{
+    return got_redirect(library, choose, NULL);
+}
+
+bool variable_reads_note(struct buffer *noted)
+{
+    const struct reading *first = newest;
+    for (const struct reading *reading = first; reading; reading = reading->earlier) {
+        if (find(first, reading->name) != reading)
+            continue;
+        buffer_add_sized(noted, view_of(reading->name, strlen(reading->name) + 1));
+        buffer_add(noted, digest_view(&reading->value));
+    }
+    return !noted->failed && !is_incomplete;
+}
+
+const char *variable_reads_find_change(struct view noted)
+{
+    struct cursor cursor = {.rest = noted};
+    while (cursor.rest.size) {
+        struct view name = cursor_sized(&cursor);
+        struct view before = cursor_take(&cursor, sizeof(struct digest));
+        if (cursor.failed || !name.size || name.data[name.size - 1] != '\0')
+            return "the stored entry was damaged";
+        struct digest now = dependency_digest_of_value(getenv((const char *)name.data));
+        if (!view_equal(before, digest_view(&now)))
+            return (const char *)name.data;
+    }
+    return NULL;
+}
