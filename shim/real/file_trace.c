@@ -3,6 +3,7 @@
 #include "common/base/array.h"
 #include "shim/real/file_trace_imports.h"
 #include "shim/real/got.h"
+#include "shim/real/print_count.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -45,7 +46,9 @@ static bool redirect(const void *function)
         return false;
     file_trace_imports_bind();
     take_turn();
-    bool done = is_redirected(function) || got_redirect(&object, file_trace_imports_choose, NULL);
+    bool done =
+        is_redirected(function) ||
+        (got_redirect(&object, file_trace_imports_choose, NULL) && print_count_include(&object));
     if (done)
         remember(function);
     writer = 0;

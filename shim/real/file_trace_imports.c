@@ -5,6 +5,7 @@
 #include "common/base/array.h"
 #include "common/base/clock.h"
 #include "common/base/library.h"
+#include "shim/real/print_count.h"
 #include "shim/real/variable_reads.h"
 
 #include <dlfcn.h>
@@ -27,6 +28,7 @@ static _Thread_local struct {
     struct trace *trace;
     struct snapshot *snapshots;
     unsigned worker_accesses_at_start;
+    unsigned prints_at_start;
     bool is_worker; /* A traced library started this thread. */
 } thread;
 
@@ -37,12 +39,15 @@ void file_trace_imports_start(struct trace *trace)
 {
     thread.trace = trace;
     thread.worker_accesses_at_start = worker_accesses;
+    thread.prints_at_start = print_count();
 }
 
 void file_trace_imports_stop(void)
 {
     if (worker_accesses != thread.worker_accesses_at_start)
         trace_refuse(thread.trace, REASON_UNTRACED_ACCESS);
+    if (print_count() != thread.prints_at_start)
+        trace_refuse(thread.trace, REASON_COMPILER_PRINTED);
     thread.trace = NULL;
     /* A stream that the library left open keeps its buffer for good. */
     thread.snapshots = NULL;

@@ -99,7 +99,7 @@ static ssize_t counted_writev(int fd, const struct iovec *parts, int part_count)
 
 static void *choose(const char *symbol, void *context)
 {
-    /* As nvJitLink 12 and 13 and libNVVM import them. */
+    /* As NVRTC, nvJitLink and libNVVM of CUDA 12 and 13 import them. */
     static const struct {
         const char *name;
         void *replacement;

@@ -4,7 +4,7 @@
 
 #include "common/base/object.h"
 
-/* Includes this library in the count, for good. Callers take turns. False if it could not. */
+/* Includes this library in the count, for good. Its callers take turns. False if it could not. */
 bool print_count_include(const struct object *library);
 
 /* Over all such libraries and all threads, since a library may print from a worker. */

@@ -320,6 +320,21 @@ def test_compiler_that_uses_files_in_other_ways_is_not_stored(box, action, reaso
     assert [(event["cache"], event.get("reason")) for event in events] == expected
 
 
+@pytest.mark.parametrize(
+    "options", [["-Xcudafe=--trace_includes"], ["-Xnvvm=-Xopt", "-Xnvvm=-debug-pass=Arguments"]]
+)
+def test_what_the_compiler_prints_is_printed_each_time(project, options):
+    box = project.box
+    command = [sys.executable, JOBS, project.library, json.dumps(job('#include "value.h"', *options))]
+    env = {"LD_LIBRARY_PATH": project.library.parent}
+    real = box.run(*command, env=env, fake=False, preload=False)
+    assert real.stderr
+    for _ in range(2):
+        run = box.run(*command, env=env, fake=False)
+        assert (run.stdout, run.stderr) == (real.stdout, real.stderr)
+    assert [event["reason"] for event in box.events("compile")] == ["compiler_printed"] * 2
+
+
 def test_makes_job_server_keeps_the_hit(project):
     """NVRTC reads MAKEFLAGS from 13.1 on, as it makes a cubin."""
     cubin = job('#include "value.h"', "-arch=sm_90")
