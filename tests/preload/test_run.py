@@ -1,5 +1,6 @@
 """`jitlens run` stands in for the program that it starts."""
 
+import fcntl
 import os
 import pty
 import select
@@ -114,6 +115,22 @@ def test_pipes_end_when_the_program_closes_them(box):
             assert select.select([end], [], [], TIMEOUT_S)[0]
     os.close(reader)
     assert process.returncode == 0
+
+
+def test_record_lock_of_a_launcher_lasts_while_the_program_runs(box):
+    launcher = (
+        "import fcntl, os, sys; fd = os.open('lock', os.O_RDWR | os.O_CREAT);"
+        "os.set_inheritable(fd, True); fcntl.lockf(fd, fcntl.LOCK_EX);"
+        "os.dup2(1, 99); os.execv(sys.argv[1], sys.argv[1:])"
+    )
+    program = [sys.executable, "-c", "import os; os.close(1); os.close(99); os.read(0, 1)"]
+    command = [sys.executable, "-c", launcher, TOOL, "run", "-q", *program]
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": box.root}
+    with subprocess.Popen(command, env=box.environment(preload=False), **options) as process:
+        # The pipe ends once jitlens has closed 99, which comes after the lock's descriptor.
+        assert select.select([process.stdout], [], [], TIMEOUT_S)[0]
+        with (box.root / "lock").open("w") as lock, pytest.raises(BlockingIOError):
+            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 def test_signal_state_is_inherited(box):

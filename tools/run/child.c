@@ -70,6 +70,13 @@ static int start(char **argv, const struct inheritance *inheritance, pid_t *chil
     return error;
 }
 
+/* A launcher's record lock survives exec but not fork, so it is ours, and a close would drop it. */
+static bool may_hold_record_lock(int fd)
+{
+    struct flock lock = {.l_type = F_WRLCK};
+    return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK && lock.l_pid >= 0;
+}
+
 /* So that a pipe ends when the program closes it. Only stderr is needed, for the summary. */
 static void close_inherited(void)
 {
@@ -79,7 +86,7 @@ static void close_inherited(void)
     for (const struct dirent *entry; (entry = readdir(listing));) {
         uint64_t fd;
         if (text_parse_u64(view_of_string(entry->d_name), &fd) && fd != STDERR_FILENO &&
-            (int)fd != dirfd(listing))
+            (int)fd != dirfd(listing) && !may_hold_record_lock((int)fd))
             close((int)fd);
     }
     closedir(listing);

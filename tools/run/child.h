@@ -9,8 +9,8 @@ struct child_end {
     int exit_code; /* As a shell gives it: 126 or 127 if it did not start, or 128 + signal. */
 };
 
-/* Passes signals on until the program ends; they stay blocked afterwards, and stderr is the only
- * descriptor left. Prints why a program did not start. */
+/* Passes signals on until the program ends; they stay blocked afterwards, and only stderr and
+ * locked files stay open. Prints why a program did not start. */
 struct child_end child_run(char **argv);
 
 /* Dies of the program's signal, or else gives its exit code. */
