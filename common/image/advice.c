@@ -309,10 +309,25 @@ static void add_rescue(struct buffer *out, const struct image *image,
                       toolkit % 1000 / 10);
 }
 
+/* The compiler rejected PTX that suits the GPU, and there is no SASS to run in its place. */
+static bool has_faulty_ptx(const struct image *image, const struct select_target *target,
+                           int result)
+{
+    return result == LOAD_RESULT_INVALID_PTX && advice_rebuild_helps(image, target) &&
+           select_entry(image, target).verdict == VERDICT_PTX_JIT;
+}
+
 const char *advice_add_remedy(struct buffer *out, const struct image *image,
                               const struct select_target *target, int result)
 {
-    if (target->force_jit && image->format == IMAGE_FATBIN && result != LOAD_RESULT_INVALID_PTX) {
+    if (has_faulty_ptx(image, target, result)) {
+        buffer_printf(out,
+                      "mend the PTX: ptxas -arch=sm_%u names its fault, and jitlens extract takes "
+                      "it out of a library",
+                      target->sm);
+        return NULL;
+    }
+    if (target->force_jit && image->format == IMAGE_FATBIN) {
         buffer_add_string(out, "unset CUDA_FORCE_PTX_JIT and CUDA_FORCE_JIT");
         return ", and ";
     }
@@ -330,20 +345,10 @@ const char *advice_add_remedy(struct buffer *out, const struct image *image,
     return ", or ";
 }
 
-void advice_add_mending(struct buffer *out, unsigned sm)
-{
-    buffer_printf(out,
-                  "mend the PTX: ptxas -arch=sm_%u names its fault, and jitlens extract takes it "
-                  "out of a library",
-                  sm);
-}
-
 void advice_add_fix(struct buffer *out, const struct image *image,
                     const struct select_target *target, int result)
 {
-    if (result == LOAD_RESULT_INVALID_PTX && target->sm &&
-        select_entry(image, target).verdict == VERDICT_PTX_JIT)
-        advice_add_mending(out, target->sm);
-    else
-        add_rebuild(out, advice_add_remedy(out, image, target, result), image, target);
+    const char *joint = advice_add_remedy(out, image, target, result);
+    if (joint)
+        add_rebuild(out, joint, image, target);
 }

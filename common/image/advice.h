@@ -42,10 +42,8 @@ void advice_add_fix(struct buffer *out, const struct image *image,
                     const struct select_target *target, int result);
 
 /* The two halves of that fix. The first adds what can be done short of a rebuild, if anything, and
- * gives the words that join a rebuild to it, such as ", or ". */
+ * gives the words that join a rebuild to it, such as ", or "; NULL if a rebuild would fail alike.
+ */
 const char *advice_add_remedy(struct buffer *out, const struct image *image,
                               const struct select_target *target, int result);
 bool advice_rebuild_helps(const struct image *image, const struct select_target *target);
-
-/* The fix for PTX that suits the GPU and was rejected, as it would be in a rebuild. */
-void advice_add_mending(struct buffer *out, unsigned sm);

@@ -73,6 +73,24 @@ def test_faulty_ptx_is_not_mended_by_a_rebuild(host, box, images):
     assert "ptxas -arch=sm_90" in remedy
 
 
+@pytest.mark.parametrize(
+    ("sass", "env", "advice"),
+    [
+        ([], {"CUDA_FORCE_PTX_JIT": 1}, "mend the ptx"),
+        ([90], {"CUDA_FORCE_PTX_JIT": 1}, "unset cuda_force_ptx_jit"),
+        ([90], {}, None),
+    ],
+)
+def test_notice_and_finding_agree_on_rejected_ptx(host, box, images, sass, env, advice):
+    env = {"FAKE_CUDA_RESULT": 218, "JITLENS_MODE": "observe", **env}
+    run = host.run(use(images.fatbin(sass=sass, ptx=[80])), env=env)
+    for text in run.stderr, findings(box, "jit_failed")[0]["remedy"][0]:
+        given = [
+            each for each in ("mend the ptx", "unset cuda_force_ptx_jit") if each in text.lower()
+        ]
+        assert given == ([advice] if advice else [])
+
+
 def test_ignored_sass_is_not_called_missing(host, box, images):
     host.run(use(images.fatbin(sass=[90])), env={"CUDA_FORCE_PTX_JIT": 1})
     [finding] = findings(box, "no_binary")

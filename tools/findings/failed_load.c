@@ -67,13 +67,6 @@ static bool is_only_forced(const struct failure *failure)
            !advice_rebuild_helps(&failure->image, &failure->target);
 }
 
-/* The compiler rejected PTX that suits the GPU, as it would in a rebuild. */
-static bool has_faulty_ptx(const struct failure *failure)
-{
-    return failure->key.result == LOAD_RESULT_INVALID_PTX && failure->contradicted &&
-           failure->target.sm;
-}
-
 static void add_title(struct draft *draft, const struct failure *failure,
                       const struct reading *reading)
 {
@@ -124,12 +117,12 @@ static void add_evidence(struct draft *draft, const struct failure *failure,
         DRAFT_LINE(evidence, "called from %s", reading_text(reading, failure->callers));
 }
 
-static void add_general_remedy(struct draft *draft, const struct failure *failure)
+static void add_remedy(struct draft *draft, const struct failure *failure)
 {
     struct buffer *remedy = &draft->remedy;
     const struct image *image = &failure->image;
     const char *joint = advice_add_remedy(remedy, image, &failure->target, failure->key.result);
-    if (image->entry_count && advice_rebuild_helps(image, &failure->target)) {
+    if (joint && image->entry_count && advice_rebuild_helps(image, &failure->target)) {
         buffer_add_string(remedy, joint);
         if (failure->key.is_loose && image->format == IMAGE_CUBIN)
             buffer_add_string(remedy, "clear the framework's kernel cache that it came from, or ");
@@ -138,19 +131,6 @@ static void add_general_remedy(struct draft *draft, const struct failure *failur
         DRAFT_LINE(remedy, ".");
     } else {
         DRAFT_LINE(remedy, "set CUDA_LOG_FILE=stderr for the driver's own account.");
-    }
-}
-
-static void add_remedy(struct draft *draft, const struct failure *failure)
-{
-    struct buffer *remedy = &draft->remedy;
-    if (is_only_forced(failure)) {
-        DRAFT_LINE(remedy, "unset CUDA_FORCE_PTX_JIT and CUDA_FORCE_JIT.");
-    } else if (has_faulty_ptx(failure)) {
-        advice_add_mending(remedy, failure->target.sm);
-        DRAFT_LINE(remedy, ".");
-    } else {
-        add_general_remedy(draft, failure);
     }
     if (!remedy->failed)
         remedy->data[0] = (uint8_t)toupper(remedy->data[0]);
