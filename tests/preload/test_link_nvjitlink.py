@@ -245,6 +245,12 @@ def test_bypass_stores_nothing(linker, box, images, option, env, reason):
     assert {path.name for path in files_under(box.cache)} <= {"counters"}
 
 
+def test_option_that_names_an_index_file_bypasses(linker, box, images):
+    (box.root / "index").write_bytes(bytes(64))
+    script = [[*CREATE, "-uidx=index"], ["add", "ptx", images.ptx()], *END]
+    linker.check(script, "link_side_effect")
+
+
 def test_library_with_a_later_name_is_left_alone(box, images):
     library = compiler_library("nvJitLink", MAJORS[-1])
     later = box.root / library.name

@@ -17,8 +17,8 @@ static const char *const debug_variables[] = {"CAN_FINALIZE_DEBUG", "DUMP_KNOBS_
 /* Options pass on to ptxas and LLVM, which have too many to list. One that holds any of these
  * may read or write a file, print, or measure time. With -show-src, PTX quotes its source files. */
 static const char *const side_effects[] = {
-    "/",    "@",      "controls", "dump", "file",  "help", "jobserver", "keep",    "knob",
-    "optf", "output", "print",    "-src", "stats", "time", "trace",     "-version"};
+    "/",    "@",      "controls", "dump", "file",  "help", "jobserver", "keep", "knob",
+    "optf", "output", "print",    "-src", "stats", "time", "trace",     "uidx", "-version"};
 
 bool toolkit_watch(struct link_library *library)
 {
