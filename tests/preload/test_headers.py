@@ -325,7 +325,8 @@ def test_compiler_that_uses_files_in_other_ways_is_not_stored(box, action, reaso
 )
 def test_what_the_compiler_prints_is_printed_each_time(project, options):
     box = project.box
-    command = [sys.executable, JOBS, project.library, json.dumps(job('#include "value.h"', *options))]
+    work = job('#include "value.h"', *options)
+    command = [sys.executable, JOBS, project.library, json.dumps(work)]
     env = {"LD_LIBRARY_PATH": project.library.parent}
     real = box.run(*command, env=env, fake=False, preload=False)
     assert real.stderr
