@@ -325,3 +325,29 @@ def test_a_damaged_input_is_told_of_and_kept_anew(node):
     assert "damaged" in warm(node, "--replay", status=1)["tasks"][0]["cause"]
     node.work("ptx")
     assert counts(warm(node, "--replay", env=UPGRADED)) == {"compiled": 1}
+
+
+def test_a_program_that_is_tied_to_its_temporary_folder_replays_once(box):
+    name = box.temp / "tmpaaaaaaaa/k.cu"
+    name.parent.mkdir()
+    assert Nvrtc.of_version(box, 13).check(build(KERNEL, "-lineinfo", name=name)) == [MISS]
+    name.parent.rmdir()
+    assert counts(warm(box, "--replay", **WITHOUT_DRIVER)) == {"compiled": 1}
+    assert counts(warm(box, "--replay", **WITHOUT_DRIVER)) == {"cached": 1}
+
+
+@pytest.mark.parametrize("is_relative", [False, True])
+def test_replay_when_the_working_folder_is_gone(box, is_relative):
+    """The headers lie below the folder that `warm` runs in, to which 13.1 would tie a result."""
+    old, new = (Nvrtc.of_version(box, version) for version in (13, "newer"))
+    first, second = box.root / "first", box.root / "second"
+    for folder in (box.root, first):
+        (folder / ".venv").mkdir(parents=True)
+        (folder / ".venv/v.h").write_text(KERNEL)
+    steps = build('#include "v.h"\n', "-I.venv" if is_relative else f"-I{box.root}/.venv")
+    assert old.check([["chdir", first], *steps]) == [MISS]
+    first.rename(second)
+    replay = ["--replay", "--nvrtc", new.library]
+    cwd = second if is_relative else box.root
+    assert counts(warm(box, *replay, cwd=cwd, **WITHOUT_DRIVER)) == {"compiled": 1}
+    assert new.check([["chdir", second], *steps]) == [HIT]

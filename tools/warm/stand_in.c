@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -18,17 +19,23 @@ static bool is_gone(const char *name, size_t length)
     return gone;
 }
 
-/* `parent` ends in a slash. */
-static bool make_folder(struct stand_in *stand_in, const char *parent, size_t length)
+/* `parent` ends in a slash. A result may hold the folder's name, so each replay of one input gets
+ * the same where it can. */
+static bool make_folder(struct stand_in *stand_in, const char *parent, size_t length,
+                        struct digest input)
 {
     char folder[sizeof(stand_in->folder)];
     if (length < strlen(parent) + strlen(UNIQUE) || length >= sizeof(folder))
         return false;
     char *rest = stpcpy(folder, parent);
     memset(rest, '_', length - strlen(parent));
-    memcpy(folder + length - strlen(UNIQUE), UNIQUE, sizeof(UNIQUE));
-    if (!mkdtemp(folder))
-        return false;
+    char *unique = folder + length - strlen(UNIQUE);
+    snprintf(unique, sizeof(UNIQUE), "%.6s", digest_to_text(input).text);
+    if (mkdir(folder, S_IRWXU) != 0) {
+        memcpy(unique, UNIQUE, sizeof(UNIQUE));
+        if (!mkdtemp(folder))
+            return false;
+    }
     memcpy(stand_in->folder, folder, length + 1);
     return true;
 }
@@ -44,16 +51,18 @@ static void write_source(const struct stand_in *stand_in, const struct nvrtc_req
     buffer_release(&path);
 }
 
-void stand_in_make(struct stand_in *stand_in, const struct nvrtc_input *input)
+void stand_in_make(struct stand_in *stand_in, const struct input *input)
 {
-    const char *name = input->request.name;
-    if (input->on_disk == NAME_NOT_ON_DISK)
+    const struct nvrtc_request *request = &input->nvrtc.request;
+    if (input->nvrtc.on_disk == NAME_NOT_ON_DISK)
         return;
-    size_t length = (size_t)(strrchr(name, '/') - name);
-    bool is_made = is_gone(name, length) && (make_folder(stand_in, "/tmp/", length) ||
-                                             make_folder(stand_in, "/dev/shm/", length));
-    if (is_made && input->on_disk == NAME_OF_FILE)
-        write_source(stand_in, &input->request);
+    size_t length = (size_t)(strrchr(request->name, '/') - request->name);
+    struct digest digest = digest_of(buffer_view(&input->fields));
+    bool is_made =
+        is_gone(request->name, length) && (make_folder(stand_in, "/tmp/", length, digest) ||
+                                           make_folder(stand_in, "/dev/shm/", length, digest));
+    if (is_made && input->nvrtc.on_disk == NAME_OF_FILE)
+        write_source(stand_in, request);
 }
 
 void stand_in_remove(const struct stand_in *stand_in)

@@ -12,7 +12,7 @@ struct stand_in {
 };
 
 /* Makes one if the input's folder is gone. Its path is as long, which is all that a key holds. */
-void stand_in_make(struct stand_in *stand_in, const struct nvrtc_input *input);
+void stand_in_make(struct stand_in *stand_in, const struct input *input);
 
 void stand_in_remove(const struct stand_in *stand_in);
 

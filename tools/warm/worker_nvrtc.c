@@ -53,7 +53,8 @@ static void print_first_error(const struct api *api, nvrtcProgram program)
     free(log);
 }
 
-static bool compile(const struct api *api, const struct nvrtc_request *request)
+static bool compile(const struct api *api, const struct nvrtc_request *request,
+                    nvrtcProgram *failed)
 {
     nvrtcProgram program = NULL;
     nvrtcResult result = api->nvrtcCreateProgram(&program, request->source, request->name,
@@ -65,40 +66,57 @@ static bool compile(const struct api *api, const struct nvrtc_request *request)
     if (!result)
         result = api->nvrtcCompileProgram(program, (int)request->options.count,
                                           (const char *const *)request->options.items);
-    if (result && program)
-        print_first_error(api, program);
+    if (result)
+        *failed = program;
     return !result;
 }
 
-static bool replay(const struct nvrtc_input *input, struct number_modes modes, const char *library)
+/* A result that found headers below the working folder may hold only there. So if the program's is
+ * gone, a folder without headers comes first, and then this one, for a project that has moved. */
+static bool compile_in(const struct api *api, const struct nvrtc_input *input, const char *neutral)
 {
-    for (size_t i = 0; i < input->variables.count; i++)
-        putenv(input->variables.items[i]);
+    nvrtcProgram failed = NULL;
+    bool ok = false;
+    if (input->working_folder && chdir(input->working_folder) == 0) {
+        ok = compile(api, &input->request, &failed);
+    } else {
+        int here = file_open(".", O_PATH);
+        ok = (chdir(neutral) == 0 && compile(api, &input->request, &failed)) ||
+             (fchdir(here) == 0 && compile(api, &input->request, &failed));
+        file_close(here);
+    }
+    if (!ok && failed)
+        print_first_error(api, failed);
+    return ok;
+}
+
+static bool replay(const struct input *input, const char *library, const char *neutral)
+{
+    for (size_t i = 0; i < input->nvrtc.variables.count; i++)
+        putenv(input->nvrtc.variables.items[i]);
     struct api api;
     void *handle = open_library(library);
     if (!handle || !library_bind(handle, symbols, ARRAY_COUNT(symbols), &api)) {
         printf("%s is no NVRTC that loads here; name one with --nvrtc\n", library);
         return false;
     }
-    /* Most programs do not depend on a folder that is gone; the others fail or never hit. */
-    (void)!chdir(input->working_folder ? input->working_folder : "/");
-    return number_modes_adopt(modes) && compile(&api, &input->request);
+    return number_modes_adopt(input->modes) && compile_in(&api, &input->nvrtc, neutral);
 }
 
-/* The arguments are the library, the offset and size of the input in standard input, and the
- * folder of a stand-in. */
+/* The arguments are the library, the offset and size of the input in standard input, the folder of
+ * a stand-in, and a folder without headers. */
 int worker_run_nvrtc(char **arguments)
 {
     static struct input input; /* The environment points into it. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (!arguments[0] || !arguments[1] || !arguments[2] || !arguments[3])
+    if (!arguments[0] || !arguments[1] || !arguments[2] || !arguments[3] || !arguments[4])
         return EXIT_BAD_INPUT;
     struct parcel_place place = {STDIN_FILENO, strtoull(arguments[1], NULL, 10),
                                  strtoull(arguments[2], NULL, 10)};
     if (!task_read_input(place, &input) || !input.is_nvrtc)
         return EXIT_CHECK_FAILED;
     stand_in_rename(arguments[3], input.nvrtc.request.name);
-    return replay(&input.nvrtc, input.modes, arguments[0]) ? EXIT_FINE : EXIT_CHECK_FAILED;
+    return replay(&input, arguments[0], arguments[4]) ? EXIT_FINE : EXIT_CHECK_FAILED;
 }
 
 /* NVRTC opens its builtins by name. */
@@ -115,8 +133,8 @@ static bool add_to_search_path(const char *library)
     return ok;
 }
 
-static bool run_child(const struct task *task, const char *library, struct stand_in *stand_in,
-                      const char *output_path)
+static bool run_child(const struct agenda *agenda, const struct task *task, const char *library,
+                      struct stand_in *stand_in, const char *output_path)
 {
     char offset[24];
     char size[24];
@@ -129,6 +147,7 @@ static bool run_child(const struct task *task, const char *library, struct stand
                     offset,
                     size,
                     stand_in->folder,
+                    (char *)store_root(tiers_store(agenda->tiers)),
                     NULL};
     int output = file_open(output_path, O_WRONLY | O_CREAT | O_TRUNC);
     pid_t child;
@@ -150,7 +169,7 @@ static void replay_with(const char *library, const struct agenda *agenda, const 
     buffer_printf(&logs, "%s/%td", agenda->scratch, task - agenda->tasks);
     buffer_printf(&path, "%s.out", buffer_string(&logs));
     if (!logs.failed && setenv("JITLENS_LOG_DIR", buffer_string(&logs), 1) == 0 &&
-        run_child(task, library, stand_in, buffer_string(&path)))
+        run_child(agenda, task, library, stand_in, buffer_string(&path)))
         replay_log_judge(agenda->tiers, buffer_string(&logs), outcome);
     else if (file_read(buffer_string(&path), SIZE_MAX / 2, &output) && output.size)
         task_fail(outcome, "%s", buffer_string(&output));
@@ -182,7 +201,9 @@ void worker_replay_nvrtc(const struct agenda *agenda, const struct task *task,
                   input.nvrtc.library);
     } else {
         spell_library(&input.nvrtc, &recorded);
-        stand_in_make(stand_in, &input.nvrtc);
+        stand_in_make(stand_in, &input);
+        if (*stand_in->folder) /* Its name would make one more input to replay, each time. */
+            setenv("JITLENS_KEEP_INPUTS", "off", 1);
         replay_with(agenda->nvrtc ? agenda->nvrtc : buffer_string(&recorded), agenda, task,
                     stand_in, outcome);
     }
