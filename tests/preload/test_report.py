@@ -344,6 +344,26 @@ def test_remedy_of_a_failure_outlasts_the_details(box):
     assert "details left out" in screen(box)
 
 
+@pytest.mark.parametrize("result", [0, 209])
+def test_text_fits_one_screen_when_every_line_has_much_to_say(box, result):
+    long = "x" * 90
+    for rank in range(3):
+        facts = {"owner": f"/{rank}{long}", "waited_ns": 900 * MS, "entries": [SASS_80] * 20}
+        records = [
+            driver(CUDA_X=long),
+            load(1, "sass", result=result, file=long, **facts),
+            load(2, "no_binary", deferred=True, pending=True, **facts),
+            bypass(3, driver_jit="unknown", **facts),
+            compiled(
+                4, cache="miss", miss={"cause": "option", "detail": long}, reason="store_full"
+            ),
+            compiled(5, result=6, name=long, **facts),
+            {"kind": "truncated"},
+        ]
+        write(box, process(rank, rank=rank, host=long), *records, name=f"{rank}.jsonl")
+    assert len(box.tool("report", "--rank=0,1", box.logs).stdout.splitlines()) <= 24
+
+
 def test_users_text_stays_text(box):
     name = "\x1b[2J</script>\n\x9b%s"
     failure = [load(owner=name, deferred=True), lookup(name, 1, 209)]

@@ -25,7 +25,7 @@ struct page {
     struct buffer *draft;
     size_t rows[GROUPING_COUNT]; /* How many groups of each list to show. */
     size_t finding_rows;
-    bool is_terse;       /* The details gave way to the remedy of a failure. */
+    bool is_terse;       /* The details of the cache gave way. */
     bool points_further; /* To another command, for what it left out. */
 };
 
@@ -501,18 +501,22 @@ static bool drop_row(struct page *page)
     return highest > 0;
 }
 
-/* The first finding goes last of all. */
+/* The remedy of a failure outlasts the details. Cutting text short is the last resort. */
 static bool shorten(struct page *page)
 {
     const struct findings *findings = page->findings;
     bool has_failure = findings->count && findings->items[0].severity == SEVERITY_FAILURE;
     if (page->finding_rows <= 1 && drop_row(page))
         return true;
-    if (page->finding_rows == 1 && has_failure && !page->is_terse) {
+    if (page->finding_rows == (has_failure ? 1 : 0) && !page->is_terse)
         page->is_terse = true;
-        return true;
-    }
-    return page->finding_rows-- > 0;
+    else if (page->finding_rows)
+        page->finding_rows--;
+    else if (!page->screen.is_cramped)
+        page->screen.is_cramped = true;
+    else
+        return false;
+    return true;
 }
 
 static void print_no_log(const struct rendering *rendering)

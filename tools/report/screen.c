@@ -105,6 +105,8 @@ void screen_coloured_paragraph(struct screen *screen, enum colour colour, const 
     const size_t columns = SCREEN_COLUMNS - LABEL_COLUMNS;
     struct buffer text = take_draft(screen);
     struct view rest = buffer_view(&text);
+    if (screen->is_cramped)
+        max_lines = 1;
     for (size_t line = 1; line <= max_lines && rest.size; line++) {
         add_label(screen, colour, line == 1 ? label : "");
         add_cut(screen, line < max_lines ? take_line(&rest, columns) : rest, columns);

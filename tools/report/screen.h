@@ -13,6 +13,7 @@ struct screen {
     struct buffer text;
     size_t line_count;
     bool coloured;
+    bool is_cramped;     /* Each paragraph is cut to one line. */
     struct buffer draft; /* The caller composes here; each call below uses it up. */
 };
 
