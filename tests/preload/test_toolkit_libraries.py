@@ -18,6 +18,14 @@ def compile_both_ways(box, route, *options):
     return run
 
 
+def test_nvrtc_is_served_beside_a_driver(box):
+    """It then calls cuInit from within the compile."""
+    command = [HOSTS / "nvrtc_host", "linked", KERNEL, "-DVALUE=3"]
+    plain, cold, warm = (box.run(*command, preload=preload) for preload in (False, True, True))
+    assert plain.stdout == cold.stdout == warm.stdout
+    assert fields(warm.events("compile"), "cache") == ["miss", "hit"]
+
+
 @pytest.mark.parametrize("route", ["linked", "dlsym"])
 def test_nvrtc_compile_is_recorded(box, route):
     run = compile_both_ways(box, route, "-DVALUE=3", "-arch=compute_80")
