@@ -70,6 +70,8 @@ static int parse(struct warming *warming, char **argv)
     if (warming->replays == (command->path_count > 0))
         return command_usage_error("warm",
                                    "name files or folders, or else give --replay or --from-run");
+    if (warming->nvrtc && !warming->replays)
+        return command_usage_error("warm", "--nvrtc needs --replay or --from-run");
     if (warming->nvrtc && access(warming->nvrtc, R_OK) != 0)
         return command_error("cannot read %s: %s", warming->nvrtc, strerror(errno));
     return EXIT_FINE;

@@ -102,7 +102,14 @@ def test_failures_are_listed_and_the_rest_is_stored(node, images):
 
 @pytest.mark.parametrize(
     "arguments",
-    [[], ["--replay", "x"], ["--jobs=0", "."], ["--memory=lots", "."], ["--ptxas=/bin/true", "."]],
+    [
+        [],
+        ["--replay", "x"],
+        ["--jobs=0", "."],
+        ["--memory=lots", "."],
+        ["--ptxas=/bin/true", "."],
+        ["--nvrtc=/bin/true", "."],
+    ],
 )
 def test_bad_usage(node, arguments):
     assert node.tool("warm", *arguments, status=2).stderr.startswith("jitlens: ")
