@@ -33,6 +33,9 @@ static const struct {
     {"CUDA_PREFER_FAMILY_CONDITIONAL_BINARY", ALTERS_COMPILES},
     {"CUDA_TEST_UNKNOWN_FUTURE_SM_MAJOR", ALTERS_COMPILES},
     {"CUDA_TEST_UNKNOWN_FUTURE_SM_MINOR", ALTERS_COMPILES},
+    /* The compiler of CUDA 13.5 reads these in nvJitLink, so that of its driver may too. */
+    {"FINALIZER_CUBIE", ALTERS_COMPILES},
+    {"FINALIZER_USE_LEGACY_ELF_BUILDER", ALTERS_COMPILES},
 };
 
 static char *values[ARRAY_COUNT(variables)];

@@ -326,3 +326,10 @@ def test_large_file_is_judged_like_a_small_one(host, box, images, entries, outco
     large = box.root / "large.fatbin"
     large.write_bytes(images.fatbin(**entries).read_bytes() + bytes(1 << 20))
     assert outcomes(host.unnoticed(use(large, "cuModuleLoad"))) == [outcome]
+
+
+@pytest.mark.parametrize("name", ["CUDA_DEVCODE_PATH", "FINALIZER_USE_LEGACY_ELF_BUILDER"])
+def test_variable_that_alters_the_compiler_is_left_to_the_driver(host, images, name):
+    host.run(use(images.ptx()))
+    run = host.unnoticed(use(images.ptx()), env={name: 1})
+    assert fields(run.events("load"), "cache", "reason") == [("bypass", "driver_switch")]
