@@ -105,6 +105,7 @@ def main(folder: Path) -> int:
     on_gpu |= by_name(rtc.cupy, rtc.torch, whole.herd, whole.modules, whole.torch_start)
     sections = on_gpu | by_name(
         rtc.rtc_hit,
+        rtc.rtc_seed_hit,
         rtc.rtc_miss,
         rtc.rtc_small_hit,
         host.startup,

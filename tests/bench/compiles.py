@@ -32,8 +32,10 @@ class Program:
         self.arguments = [str(PROGRAMS / name), str(variants), *options]
         self.checksums: set[tuple[str, ...]] = set()
 
-    def times_ms(self, side: Side, cache: str, *, of_cpu: bool = False) -> list[float]:
-        run = side.run_fixture("compile", *self.arguments)
+    def times_ms(
+        self, side: Side, cache: str, *, of_cpu: bool = False, env: dict[str, str] | None = None
+    ) -> list[float]:
+        run = side.run_fixture("compile", *self.arguments, env=env)
         require_compiles(run, cache if side.preload else None)
         words = run.stdout.split()
         self.checksums.add(tuple(words[2::3]))
@@ -84,6 +86,18 @@ class Compiles:
         label = "NVRTC, its cache warm" if machine.gpu() else "NVRTC"
         ratio = self.figures.show(label, compiles, "ms") / self.figures.show("jitlens", hits, "ms")
         self.figures.at_least("speed-up", ratio, 100, "x")
+
+    def rtc_seed_hit(self) -> None:
+        """four variants of block_sort.cu from a seed, whose headers are checked by content"""
+        program = Program("block_sort.cu", variants=4)
+        maker, user = (Side(self._new_folder(), preload=True) for _ in range(2))
+        program.times_ms(maker, "miss")
+        seed = maker.root / "programs.seed"
+        require_compiles(maker.run(machine.TOOL, "cache", "export", seed), None)
+        env = {"JITLENS_SEEDS": str(seed), "JITLENS_MODE": "readonly"}
+        runs = [program.times_ms(user, "hit", env=env) for _ in range(5)]
+        self.figures.show("first program", [times[0] for times in runs], "ms")
+        self.figures.show("later programs", [each for times in runs for each in times[1:]], "ms")
 
     def rtc_miss(self) -> None:
         """block_sort.cu with empty caches; one-time set-up and making the store count"""

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/inotify.h>
 #include <unistd.h>
 
 static const uint64_t HOUR_NS = 3600000000000;
@@ -295,6 +296,49 @@ START_TEST(only_settled_stamps_of_this_boot_are_trusted)
 }
 END_TEST
 
+static int watch_opens(const char *path)
+{
+    int watch = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    ck_assert_int_ge(inotify_add_watch(watch, path, IN_OPEN), 0);
+    return watch;
+}
+
+static bool was_opened(int watch)
+{
+    struct inotify_event events[4];
+    return read(watch, events, sizeof(events)) > 0;
+}
+
+START_TEST(requests_share_the_reading_of_a_settled_header)
+{
+    write_file("settled.h", "one");
+    write_file("recent.h", "two");
+    set_mtime("settled.h", 1000);
+    set_mtime("recent.h", time(NULL) + 3600);
+    struct digest results[3];
+    for (unsigned i = 0; i < 3; i++) {
+        request.key = sample_key(i);
+        include_as("settled.h", "one");
+        include_as("recent.h", "two");
+        results[i] = add();
+    }
+    clock_sleep_ns(3100 * NS_PER_MS);
+
+    int settled = watch_opens("settled.h");
+    int recent = watch_opens("recent.h");
+    for (unsigned i = 0; i < 2; i++) {
+        request.key = sample_key(i);
+        expect_hit(results[i]);
+        ck_assert(was_opened(recent));
+        ck_assert(!was_opened(settled) || i == 0);
+    }
+    write_file("settled.h", "six");
+    set_mtime("settled.h", 1000);
+    request.key = sample_key(2);
+    expect_miss(MANIFEST_HEADER_CHANGED, "settled.h");
+}
+END_TEST
+
 START_TEST(made_up_times_prove_nothing)
 {
     uint64_t now_ns = clock_read_ns(CLOCK_REALTIME);
@@ -389,6 +433,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, unsound_traces_are_not_stored);
     tcase_add_test(tests, a_compile_that_finds_another_working_folder_is_not_kept);
     tcase_add_test(tests, only_settled_stamps_of_this_boot_are_trusted);
+    tcase_add_test(tests, requests_share_the_reading_of_a_settled_header);
     tcase_add_test(tests, made_up_times_prove_nothing);
     tcase_add_test(tests, damaged_manifests_never_name_the_result_wrongly);
     tcase_add_test(tests, concurrent_writers_leave_a_sound_manifest);
