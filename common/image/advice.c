@@ -1,6 +1,7 @@
 #include "common/image/advice.h"
 
 #include "common/base/array.h"
+#include "common/image/rebuild.h"
 
 /* The Linux driver branch that came with each release, from the toolkit's release notes. */
 static const struct {
@@ -46,21 +47,16 @@ const char *advice_entry_fault(const struct image_entry *entry, const struct sel
     }
 }
 
-static uint64_t order_of(struct arch arch)
-{
-    return ((uint64_t)arch.sm << 8 | (uint8_t)arch.suffix) + 1;
-}
-
 /* The first entry of the next distinct architecture and kind, or NULL. `previous` starts as NULL.
  */
 static const struct image_entry *next_distinct(const struct image *image,
                                                const struct image_entry *previous)
 {
-    uint64_t floor = previous ? order_of(previous->arch) << 8 | previous->kind : 0;
+    uint64_t floor = previous ? image_arch_order(previous->arch) << 8 | previous->kind : 0;
     uint64_t least = UINT64_MAX;
     const struct image_entry *next = NULL;
     for (size_t i = 0; i < image->entry_count; i++) {
-        uint64_t order = order_of(image->entries[i].arch) << 8 | image->entries[i].kind;
+        uint64_t order = image_arch_order(image->entries[i].arch) << 8 | image->entries[i].kind;
         if (order > floor && order < least) {
             least = order;
             next = &image->entries[i];
@@ -102,86 +98,6 @@ void advice_add_faults(struct buffer *out, const struct image *image,
     }
     if (open_fault)
         buffer_printf(out, ": %s", open_fault);
-}
-
-/* What a build must make for one architecture. */
-struct product {
-    struct arch arch;
-    bool sass, ptx, lto;
-};
-
-/* Steps *product to the next architecture of the image or the device. It starts zeroed. */
-static bool next_product(const struct image *image, unsigned sm, struct product *product)
-{
-    uint64_t floor = order_of(product->arch);
-    struct arch device = {.sm = sm};
-    uint64_t least = order_of(device) > floor ? order_of(device) : UINT64_MAX;
-    *product = (struct product){.arch = device, .sass = true};
-    for (size_t i = 0; i < image->entry_count; i++) {
-        const struct image_entry *entry = &image->entries[i];
-        uint64_t order = order_of(entry->arch);
-        if (entry->kind == CODE_OTHER || order <= floor || order > least)
-            continue;
-        if (order < least)
-            *product = (struct product){.arch = entry->arch};
-        least = order;
-        product->sass |= entry->kind == CODE_SASS;
-        product->ptx |= entry->kind == CODE_PTX;
-        product->lto |= entry->kind == CODE_LTO;
-    }
-    return least != UINT64_MAX;
-}
-
-static void add_gencodes(struct buffer *out, const struct product *product)
-{
-    const bool wanted[] = {
-        [CODE_SASS] = product->sass, [CODE_PTX] = product->ptx, [CODE_LTO] = product->lto};
-    const char *separator = "";
-    for (enum code_kind kind = 0; kind < ARRAY_COUNT(wanted); kind++) {
-        if (!wanted[kind])
-            continue;
-        buffer_printf(out, "%s-gencode arch=%s,code=%s", separator,
-                      image_arch_text(CODE_PTX, product->arch).text,
-                      image_arch_text(kind, product->arch).text);
-        separator = " ";
-    }
-}
-
-/* In the two lists, LTO-IR stands for the SASS that is linked from it. */
-static void add_cmake_item(struct buffer *out, const struct product *product)
-{
-    buffer_printf(out, "%u%.1s", product->arch.sm, &product->arch.suffix);
-    if (!product->ptx)
-        buffer_add_string(out, "-real");
-    else if (!product->sass && !product->lto)
-        buffer_add_string(out, "-virtual");
-}
-
-static void add_torch_item(struct buffer *out, const struct product *product)
-{
-    buffer_printf(out, "%u.%u%.1s%s", product->arch.sm / 10, product->arch.sm % 10,
-                  &product->arch.suffix, product->ptx ? "+PTX" : "");
-}
-
-void advice_add_build_setting(struct buffer *out, enum build_system system,
-                              const struct image *image, unsigned sm)
-{
-    static const struct {
-        const char *start, *separator, *end;
-        void (*add)(struct buffer *, const struct product *);
-    } spellings[BUILD_SYSTEM_COUNT] = {
-        [BUILD_NVCC] = {"", " ", "", add_gencodes},
-        [BUILD_CMAKE] = {"-DCMAKE_CUDA_ARCHITECTURES=\"", ";", "\"", add_cmake_item},
-        [BUILD_TORCH] = {"TORCH_CUDA_ARCH_LIST=\"", ";", "\"", add_torch_item},
-    };
-    buffer_add_string(out, spellings[system].start);
-    const char *separator = "";
-    for (struct product product = {0}; next_product(image, sm, &product);) {
-        buffer_add_string(out, separator);
-        spellings[system].add(out, &product);
-        separator = spellings[system].separator;
-    }
-    buffer_add_string(out, spellings[system].end);
 }
 
 unsigned advice_toolkit_of_isa(struct isa_version isa)
@@ -292,9 +208,11 @@ static void add_rebuild(struct buffer *out, const char *before, const struct ima
 {
     if (!advice_rebuild_helps(image, target))
         return;
-    buffer_printf(out, "%srebuild it with ", before);
+    buffer_printf(out, "%srebuild it", before);
+    rebuild_add_toolkits(out, image, target->sm);
+    buffer_add_string(out, " with ");
     if (image->format == IMAGE_FATBIN)
-        advice_add_build_setting(out, BUILD_NVCC, image, target->sm);
+        rebuild_add_setting(out, BUILD_NVCC, image, target->sm);
     else /* It has room for one architecture. */
         buffer_printf(out, "-cubin -arch=sm_%u", target->sm);
 }

@@ -14,17 +14,6 @@ void advice_add_holdings(struct buffer *out, const struct image *image);
 void advice_add_faults(struct buffer *out, const struct image *image,
                        const struct select_target *target);
 
-enum build_system {
-    BUILD_NVCC,  /* -gencode arch=compute_80,code=sm_80 -gencode ... */
-    BUILD_CMAKE, /* -DCMAKE_CUDA_ARCHITECTURES="80-real;90-real" */
-    BUILD_TORCH, /* TORCH_CUDA_ARCH_LIST="8.0;9.0" */
-    BUILD_SYSTEM_COUNT
-};
-
-/* The setting that keeps the image's architectures and adds SASS for `sm`, ready for a shell. */
-void advice_add_build_setting(struct buffer *out, enum build_system system,
-                              const struct image *image, unsigned sm);
-
 /* The first CUDA release with this PTX, as cuDriverGetVersion counts; 0 if there is none. */
 unsigned advice_toolkit_of_isa(struct isa_version isa);
 

@@ -82,6 +82,12 @@ struct arch_text {
     char text[24];
 };
 
+/* Sorts by number, then by suffix. */
+static inline uint64_t image_arch_order(struct arch arch)
+{
+    return ((uint64_t)arch.sm << 8 | (uint8_t)arch.suffix) + 1;
+}
+
 /* Reads "90", "90a" or "100f". False, with *arch untouched, for anything else. */
 bool image_parse_arch(struct view text, struct arch *arch);
 

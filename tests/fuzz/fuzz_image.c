@@ -1,6 +1,7 @@
 /* The input is a GPU code image: it is parsed, judged for several GPUs and unpacked. */
 #include "common/base/array.h"
 #include "common/image/advice.h"
+#include "common/image/rebuild.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>
@@ -57,7 +58,7 @@ static void check_advice(const struct image *image, const struct select_target *
     advice_add_cause(&advice, image, target, result);
     advice_add_fix(&advice, image, target, result);
     for (enum build_system system = 0; system < BUILD_SYSTEM_COUNT; system++)
-        advice_add_build_setting(&advice, system, image, target->sm);
+        rebuild_add_setting(&advice, system, image, target->sm);
     FUZZ_REQUIRE(advice.size > 0 && strlen(buffer_string(&advice)) == advice.size);
     buffer_release(&advice);
 }

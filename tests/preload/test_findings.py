@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import struct
 import subprocess
 import sys
 
@@ -52,6 +53,40 @@ def test_following_the_gencode_advice_gives_sass(host, box, images):
     nvcc = [toolkit_program("nvcc"), "-fatbin", "k.cu", *shlex.split(advice)]
     subprocess.run(nvcc, cwd=box.root, check=True)
     assert outcomes(host.run(use(box.root / "k.fatbin"))) == [("sass", "none", None)]
+
+
+def fatbin_for(images, archs):
+    """One cubin under each of these names, as the toolkit at hand cannot build them all."""
+    data = bytearray(images.fatbin(sass=[75, 80, 86][: len(archs)]).read_bytes())
+    entry = 16
+    for sm in archs:
+        struct.pack_into("<I", data, entry + 0x1C, sm)
+        entry += sum(struct.unpack_from("<IQ", data, entry + 4))
+    return images.file(bytes(data), ".fatbin")
+
+
+@pytest.mark.parametrize(
+    ("held", "gpu", "toolkits", "built"),
+    [
+        ([80], 120, "under CUDA 12.8 or later", [80, 120]),
+        ([70], 90, "under CUDA 12.0 to 12.9", [70, 90]),
+        ([70, 80], 121, "under CUDA 12.9", [70, 80, 121]),
+        ([35, 37, 80], 90, "under CUDA 12.0 or later, which cannot keep sm_35 or sm_37,", [80, 90]),
+        ([70, 80], 110, "under CUDA 13.0 or later, which cannot keep sm_70,", [80, 110]),
+        ([80, 110], 70, "under CUDA 12.0 to 12.9, which cannot keep sm_110,", [70, 80]),
+    ],
+)
+def test_a_rebuild_names_the_toolkits_that_can_do_it(host, box, images, held, gpu, toolkits, built):
+    run = host.run(use(fatbin_for(images, held)), env={"FAKE_CUDA_DEVICES": gpu})
+    values = " ".join(f"-gencode arch=compute_{sm},code=sm_{sm}" for sm in built)
+    assert run.stderr.endswith(f"rebuild it {toolkits} with {values}\n")
+    remedy = findings(box, "no_binary")[0]["remedy"]
+    assert remedy[:2] == [f"Rebuild it {toolkits} with SASS for sm_{gpu}:", values]
+
+
+def test_a_bare_cubin_sets_no_bound_on_the_toolkit(host, box, images):
+    host.run(use(images.cubin(80)), env={"FAKE_CUDA_DEVICES": 120})
+    assert "source under CUDA 12.8 or later to a cubin for sm_120" in told(findings(box)[0])
 
 
 @pytest.mark.parametrize("loader", ["cuModuleLoad", "cuModuleLoadData"])

@@ -1,5 +1,7 @@
 #include "tools/findings/image_advice.h"
 
+#include "common/image/rebuild.h"
+
 void image_advice_add_entries(struct draft *draft, const struct image *image,
                               const struct select_target *target)
 {
@@ -21,15 +23,18 @@ void image_advice_add_entries(struct draft *draft, const struct image *image,
 void image_advice_add_rebuild(struct draft *draft, const struct image *image, unsigned sm)
 {
     struct buffer *remedy = &draft->remedy;
-    if (image->format != IMAGE_FATBIN) {
-        DRAFT_LINE(remedy, "compile its source to a cubin for sm_%u, with nvcc or NVRTC:", sm);
+    bool is_fatbin = image->format == IMAGE_FATBIN;
+    buffer_add_string(remedy, is_fatbin ? "rebuild it" : "compile its source");
+    rebuild_add_toolkits(remedy, image, sm);
+    if (!is_fatbin) {
+        DRAFT_LINE(remedy, " to a cubin for sm_%u, with nvcc or NVRTC:", sm);
         DRAFT_LINE(remedy, "-cubin -arch=sm_%u", sm);
         DRAFT_LINE(remedy, "--gpu-architecture=sm_%u", sm);
         return;
     }
-    DRAFT_LINE(remedy, "rebuild it with SASS for sm_%u:", sm);
+    DRAFT_LINE(remedy, " with SASS for sm_%u:", sm);
     for (enum build_system system = 0; system < BUILD_SYSTEM_COUNT; system++) {
-        advice_add_build_setting(remedy, system, image, sm);
+        rebuild_add_setting(remedy, system, image, sm);
         draft_end_line(remedy);
     }
 }

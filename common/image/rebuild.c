@@ -1,0 +1,191 @@
+#include "common/image/rebuild.h"
+
+#include "common/base/array.h"
+
+/* Releases, as cuDriverGetVersion counts them. */
+enum {
+    OLDEST_TOOLKIT = 12000,
+    NEWEST_TOOLKIT = INT32_MAX
+};
+
+struct toolkits {
+    unsigned first, last;
+};
+
+static struct toolkits overlap(struct toolkits a, struct toolkits b)
+{
+    return (struct toolkits){a.first > b.first ? a.first : b.first,
+                             a.last < b.last ? a.last : b.last};
+}
+
+static bool is_empty(struct toolkits toolkits)
+{
+    return toolkits.first > toolkits.last;
+}
+
+/* From nvrtcGetSupportedArchs of CUDA 11.8 to 13.5. One that they do not know sets no bound. */
+static struct toolkits toolkits_for(struct arch arch)
+{
+    static const struct {
+        unsigned lowest_sm, highest_sm;
+        struct toolkits toolkits;
+    } bounds[] = {
+        {0, 49, {OLDEST_TOOLKIT, 11080}},    {50, 72, {OLDEST_TOOLKIT, 12090}},
+        {88, 88, {13000, NEWEST_TOOLKIT}},   {100, 100, {12080, NEWEST_TOOLKIT}},
+        {101, 101, {12080, 12090}},          {103, 103, {12090, NEWEST_TOOLKIT}},
+        {107, 107, {13040, NEWEST_TOOLKIT}}, {110, 110, {13000, NEWEST_TOOLKIT}},
+        {120, 120, {12080, NEWEST_TOOLKIT}}, {121, 121, {12090, NEWEST_TOOLKIT}},
+    };
+    struct toolkits toolkits = {arch.suffix == 'f' ? 12090 : OLDEST_TOOLKIT, NEWEST_TOOLKIT};
+    for (size_t i = 0; i < ARRAY_COUNT(bounds); i++)
+        if (arch.sm >= bounds[i].lowest_sm && arch.sm <= bounds[i].highest_sm)
+            toolkits = overlap(toolkits, bounds[i].toolkits);
+    return toolkits;
+}
+
+/* Nothing is known of the toolkits for a GPU that is older than CUDA 12, so all is kept for it. */
+static bool can_keep(struct arch arch, unsigned sm)
+{
+    struct toolkits for_device = toolkits_for((struct arch){.sm = sm});
+    return is_empty(for_device) || !is_empty(overlap(for_device, toolkits_for(arch)));
+}
+
+/* What a build must make for one architecture. */
+struct product {
+    struct arch arch;
+    bool sass, ptx, lto;
+};
+
+/* Steps *product to the next architecture of the image or the device. It starts zeroed. */
+static bool next_product(const struct image *image, unsigned sm, struct product *product)
+{
+    uint64_t floor = image_arch_order(product->arch);
+    struct arch device = {.sm = sm};
+    uint64_t least = image_arch_order(device) > floor ? image_arch_order(device) : UINT64_MAX;
+    *product = (struct product){.arch = device, .sass = true};
+    for (size_t i = 0; i < image->entry_count; i++) {
+        const struct image_entry *entry = &image->entries[i];
+        uint64_t order = image_arch_order(entry->arch);
+        if (entry->kind == CODE_OTHER || order <= floor || order > least)
+            continue;
+        if (order < least)
+            *product = (struct product){.arch = entry->arch};
+        least = order;
+        product->sass |= entry->kind == CODE_SASS;
+        product->ptx |= entry->kind == CODE_PTX;
+        product->lto |= entry->kind == CODE_LTO;
+    }
+    return least != UINT64_MAX;
+}
+
+static void add_gencodes(struct buffer *out, const struct product *product)
+{
+    const bool wanted[] = {
+        [CODE_SASS] = product->sass, [CODE_PTX] = product->ptx, [CODE_LTO] = product->lto};
+    const char *separator = "";
+    for (enum code_kind kind = 0; kind < ARRAY_COUNT(wanted); kind++) {
+        if (!wanted[kind])
+            continue;
+        buffer_printf(out, "%s-gencode arch=%s,code=%s", separator,
+                      image_arch_text(CODE_PTX, product->arch).text,
+                      image_arch_text(kind, product->arch).text);
+        separator = " ";
+    }
+}
+
+/* In the two lists, LTO-IR stands for the SASS that is linked from it. */
+static void add_cmake_item(struct buffer *out, const struct product *product)
+{
+    buffer_printf(out, "%u%.1s", product->arch.sm, &product->arch.suffix);
+    if (!product->ptx)
+        buffer_add_string(out, "-real");
+    else if (!product->sass && !product->lto)
+        buffer_add_string(out, "-virtual");
+}
+
+static void add_torch_item(struct buffer *out, const struct product *product)
+{
+    buffer_printf(out, "%u.%u%.1s%s", product->arch.sm / 10, product->arch.sm % 10,
+                  &product->arch.suffix, product->ptx ? "+PTX" : "");
+}
+
+void rebuild_add_setting(struct buffer *out, enum build_system system, const struct image *image,
+                         unsigned sm)
+{
+    static const struct {
+        const char *start, *separator, *end;
+        void (*add)(struct buffer *, const struct product *);
+    } spellings[BUILD_SYSTEM_COUNT] = {
+        [BUILD_NVCC] = {"", " ", "", add_gencodes},
+        [BUILD_CMAKE] = {"-DCMAKE_CUDA_ARCHITECTURES=\"", ";", "\"", add_cmake_item},
+        [BUILD_TORCH] = {"TORCH_CUDA_ARCH_LIST=\"", ";", "\"", add_torch_item},
+    };
+    buffer_add_string(out, spellings[system].start);
+    const char *separator = "";
+    for (struct product product = {0}; next_product(image, sm, &product);) {
+        if (!can_keep(product.arch, sm))
+            continue;
+        buffer_add_string(out, separator);
+        spellings[system].add(out, &product);
+        separator = spellings[system].separator;
+    }
+    buffer_add_string(out, spellings[system].end);
+}
+
+static struct toolkits toolkits_for_build(const struct image *image, unsigned sm)
+{
+    struct toolkits toolkits = {OLDEST_TOOLKIT, NEWEST_TOOLKIT};
+    for (struct product product = {0}; next_product(image, sm, &product);)
+        if (can_keep(product.arch, sm))
+            toolkits = overlap(toolkits, toolkits_for(product.arch));
+    return toolkits;
+}
+
+static void add_release(struct buffer *out, const char *before, unsigned version)
+{
+    buffer_printf(out, "%s%u.%u", before, version / 1000, version % 1000 / 10);
+}
+
+static void add_span(struct buffer *out, struct toolkits toolkits)
+{
+    add_release(out, " under CUDA ", toolkits.first);
+    if (toolkits.last == NEWEST_TOOLKIT)
+        buffer_add_string(out, " or later");
+    else if (toolkits.last != toolkits.first)
+        add_release(out, " to ", toolkits.last);
+}
+
+static bool loses_any(const struct image *image, unsigned sm)
+{
+    for (struct product product = {0}; next_product(image, sm, &product);)
+        if (!can_keep(product.arch, sm))
+            return true;
+    return false;
+}
+
+static void add_losses(struct buffer *out, const struct image *image, unsigned sm)
+{
+    const char *before = ", which cannot keep ";
+    for (struct product product = {0}; next_product(image, sm, &product);) {
+        if (can_keep(product.arch, sm))
+            continue;
+        buffer_printf(out, "%s%s", before, image_arch_text(CODE_SASS, product.arch).text);
+        before = " or ";
+    }
+    buffer_add_string(out, ",");
+}
+
+void rebuild_add_toolkits(struct buffer *out, const struct image *image, unsigned sm)
+{
+    static const struct image nothing;
+    if (image->format != IMAGE_FATBIN) /* It has room for one architecture. */
+        image = &nothing;
+    struct toolkits toolkits = toolkits_for_build(image, sm);
+    if (is_empty(toolkits))
+        return;
+    bool loses = loses_any(image, sm);
+    if (loses || toolkits.first != OLDEST_TOOLKIT || toolkits.last != NEWEST_TOOLKIT)
+        add_span(out, toolkits);
+    if (loses)
+        add_losses(out, image, sm);
+}
