@@ -42,13 +42,6 @@ struct format_text format_duration(uint64_t elapsed_ns)
     return out;
 }
 
-struct format_text format_cuda_version(unsigned version)
-{
-    struct format_text result;
-    snprintf(result.text, sizeof(result.text), "%u.%u", version / 1000, version % 1000 / 10);
-    return result;
-}
-
 void format_print_text(FILE *out, const char *text)
 {
     struct buffer printable = {0};

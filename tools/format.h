@@ -14,8 +14,5 @@ struct format_text format_size(uint64_t size_bytes);
 /* "850 ns", "12 us", "3.4 ms", "1.2 s", "2 min 05 s", "3 h 20 min". */
 struct format_text format_duration(uint64_t elapsed_ns);
 
-/* "13.0" for a version as cuDriverGetVersion gives it. */
-struct format_text format_cuda_version(unsigned version);
-
 /* Prints `text` with its control characters and malformed bytes escaped. */
 void format_print_text(FILE *out, const char *text);

@@ -1,6 +1,7 @@
 #include "common/image/advice.h"
 
 #include "common/base/array.h"
+#include "common/base/cuda_version.h"
 #include "common/image/rebuild.h"
 
 /* The Linux driver branch that came with each release, from the toolkit's release notes. */
@@ -120,11 +121,6 @@ unsigned advice_toolkit_of_branch(unsigned branch)
     return version;
 }
 
-static void add_cuda_version(struct buffer *out, unsigned version)
-{
-    buffer_printf(out, "CUDA %u.%u", version / 1000, version % 1000 / 10);
-}
-
 void advice_add_driver_for(struct buffer *out, unsigned cuda_version)
 {
     for (size_t i = 0; i < ARRAY_COUNT(releases); i++) {
@@ -133,9 +129,10 @@ void advice_add_driver_for(struct buffer *out, unsigned cuda_version)
             return;
         }
     }
-    buffer_add_string(out, cuda_version ? "a driver for " : "a newer driver");
     if (cuda_version)
-        add_cuda_version(out, cuda_version);
+        buffer_printf(out, "a driver for CUDA %s", cuda_version_text(cuda_version).text);
+    else
+        buffer_add_string(out, "a newer driver");
 }
 
 /* The newest among the PTX entries that suit the GPU and are past the driver; 0.0 if there is none,
@@ -165,11 +162,10 @@ static void add_version_gap(struct buffer *out, const struct image *image,
         return;
     }
     struct isa_version newest = select_newest_isa(target->driver_version);
-    buffer_printf(out, "its PTX %u.%u comes from ", isa.major, isa.minor);
-    add_cuda_version(out, advice_toolkit_of_isa(isa));
-    buffer_add_string(out, ", and the driver stops at ");
-    add_cuda_version(out, target->driver_version);
-    buffer_printf(out, " (PTX %u.%u)", newest.major, newest.minor);
+    buffer_printf(out, "its PTX %u.%u comes from CUDA %s", isa.major, isa.minor,
+                  cuda_version_text(advice_toolkit_of_isa(isa)).text);
+    buffer_printf(out, ", and the driver stops at CUDA %s (PTX %u.%u)",
+                  cuda_version_text(target->driver_version).text, newest.major, newest.minor);
 }
 
 static bool has_fault(const struct image *image, const struct select_target *target)
@@ -223,8 +219,8 @@ static void add_rescue(struct buffer *out, const struct image *image,
 {
     unsigned toolkit = advice_toolkit_of_isa(needed_isa(image, target));
     if (toolkit && toolkit / 1000 == target->driver_version / 1000)
-        buffer_printf(out, ", or set JITLENS_PTXAS to the ptxas of CUDA %u.%u", toolkit / 1000,
-                      toolkit % 1000 / 10);
+        buffer_printf(out, ", or set JITLENS_PTXAS to the ptxas of CUDA %s",
+                      cuda_version_text(toolkit).text);
 }
 
 /* The compiler rejected PTX that suits the GPU, and there is no SASS to run in its place. */

@@ -1,6 +1,7 @@
 #include "common/image/rebuild.h"
 
 #include "common/base/array.h"
+#include "common/base/cuda_version.h"
 
 /* Releases, as cuDriverGetVersion counts them. */
 enum {
@@ -141,18 +142,13 @@ static struct toolkits toolkits_for_build(const struct image *image, unsigned sm
     return toolkits;
 }
 
-static void add_release(struct buffer *out, const char *before, unsigned version)
-{
-    buffer_printf(out, "%s%u.%u", before, version / 1000, version % 1000 / 10);
-}
-
 static void add_span(struct buffer *out, struct toolkits toolkits)
 {
-    add_release(out, " under CUDA ", toolkits.first);
+    buffer_printf(out, " under CUDA %s", cuda_version_text(toolkits.first).text);
     if (toolkits.last == NEWEST_TOOLKIT)
         buffer_add_string(out, " or later");
     else if (toolkits.last != toolkits.first)
-        add_release(out, " to ", toolkits.last);
+        buffer_printf(out, " to %s", cuda_version_text(toolkits.last).text);
 }
 
 static bool loses_any(const struct image *image, unsigned sm)

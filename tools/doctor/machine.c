@@ -1,5 +1,6 @@
 /* Checks of the driver, the GPUs and the environment. */
 #include "common/base/array.h"
+#include "common/base/cuda_version.h"
 #include "common/base/driver_switch.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
@@ -15,7 +16,7 @@ void check_driver(const struct patient *patient, struct diagnosis *diagnosis)
     const struct gpus *gpus = patient->gpus;
     if (gpus->driver_path) {
         buffer_printf(&diagnosis->seen, "for CUDA %s, %s",
-                      format_cuda_version(gpus->driver_version).text, gpus->driver_path);
+                      cuda_version_text(gpus->driver_version).text, gpus->driver_path);
         return;
     }
     buffer_add_string(&diagnosis->seen, gpus->problem);

@@ -1,5 +1,6 @@
 #include "tools/inspect/inspect_json.h"
 
+#include "common/base/cuda_version.h"
 #include "common/base/text.h"
 #include "tools/inspect/judge.h"
 #include "tools/inspect/kernels.h"
@@ -36,7 +37,7 @@ void inspect_json_begin(struct inspect_json *json)
         record_string(out, NULL, targets_name(json->targets, i).text);
     record_end_array(out);
     if (driver)
-        add_version(out, "driver", driver / 1000, driver % 1000 / 10);
+        record_string(out, "driver", cuda_version_text(driver).text);
     record_begin_array(out, "files");
 }
 

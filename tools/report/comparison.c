@@ -1,6 +1,7 @@
 #include "tools/report/comparison.h"
 
 #include "common/base/array.h"
+#include "common/base/cuda_version.h"
 #include "tools/format.h"
 #include "tools/report/keyed_rows.h"
 #include "tools/report/miss_text.h"
@@ -170,8 +171,8 @@ static void print_circumstances(struct screen *screen, const struct summary *bef
     if (before->driver_version != after->driver_version && before->driver_version &&
         after->driver_version)
         buffer_printf(&screen->draft, "for CUDA %s -> %s",
-                      format_cuda_version((unsigned)before->driver_version).text,
-                      format_cuda_version((unsigned)after->driver_version).text);
+                      cuda_version_text((unsigned)before->driver_version).text,
+                      cuda_version_text((unsigned)after->driver_version).text);
     screen_paragraph(screen, "Driver", 1);
 
     const struct grouping *misses = &after->by[BY_MISS];

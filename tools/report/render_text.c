@@ -1,6 +1,7 @@
 #include "tools/report/render_text.h"
 
 #include "common/base/array.h"
+#include "common/base/cuda_version.h"
 #include "tools/format.h"
 #include "tools/report/miss_text.h"
 #include "tools/report/render_findings.h"
@@ -83,7 +84,7 @@ static void print_program(struct page *page)
         buffer_add_string(page->draft, " and others");
     if (summary->driver_version)
         buffer_printf(next_item(page), "driver for CUDA %s",
-                      format_cuda_version((unsigned)summary->driver_version).text);
+                      cuda_version_text((unsigned)summary->driver_version).text);
     if (summary->driver_version_varies)
         buffer_add_string(page->draft, " and others");
     screen_paragraph(&page->screen, "GPU", 2);
