@@ -47,6 +47,20 @@ int object_walk(int (*visit)(struct dl_phdr_info *, size_t, void *), void *conte
     return result;
 }
 
+static int read_load_count(struct dl_phdr_info *info, size_t size, void *count)
+{
+    (void)size;
+    *(uint64_t *)count = info->dlpi_adds;
+    return 1;
+}
+
+uint64_t object_load_count(void)
+{
+    uint64_t count = 0;
+    object_walk(read_load_count, &count);
+    return count;
+}
+
 struct search {
     const void *address;
     struct object *found;
@@ -116,4 +130,13 @@ uintptr_t object_dynamic_value(const struct object *object, int64_t tag)
                 return entry->d_un.d_val;
     }
     return 0;
+}
+
+/* The loader has relocated the dynamic section's addresses, unless that section is read-only. */
+const void *object_dynamic_address(const struct object *object, int64_t tag)
+{
+    uintptr_t address = object_dynamic_value(object, tag);
+    if (address == 0)
+        return NULL;
+    return object_memory(object, address >= object->start ? address - object->base : address);
 }

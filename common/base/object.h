@@ -17,6 +17,9 @@ struct object {
 /* dl_iterate_phdr, for a process that may fork meanwhile. */
 int object_walk(int (*visit)(struct dl_phdr_info *, size_t, void *), void *context);
 
+/* Rises whenever an object is loaded. */
+uint64_t object_load_count(void);
+
 /* False when `address` lies in no object's segments. Calls nothing that sets dlerror. */
 bool object_find(const void *address, struct object *object);
 
@@ -34,3 +37,6 @@ void *object_open(const struct object *object);
 
 /* The value of `tag` in the object's dynamic section, or 0. */
 uintptr_t object_dynamic_value(const struct object *object, int64_t tag);
+
+/* The memory that `tag` points to, or NULL. */
+const void *object_dynamic_address(const struct object *object, int64_t tag);

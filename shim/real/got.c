@@ -11,15 +11,6 @@ struct redirect {
     void *context;
 };
 
-/* The loader has relocated the dynamic section's addresses, unless that section is read-only. */
-static const void *dynamic_address(const struct object *object, int64_t tag)
-{
-    uintptr_t address = object_dynamic_value(object, tag);
-    if (address == 0)
-        return NULL;
-    return object_memory(object, address >= object->start ? address - object->base : address);
-}
-
 static bool holds_an_address(const ElfW(Rela) * relocation)
 {
     uint32_t type = ELF64_R_TYPE(relocation->r_info);
@@ -52,7 +43,7 @@ static bool write_slot(const struct object *object, void **slot, void *value)
 static bool redirect_table(const struct redirect *redirect, int64_t table_tag, int64_t size_tag,
                            size_t skipped)
 {
-    const ElfW(Rela) *table = dynamic_address(redirect->object, table_tag);
+    const ElfW(Rela) *table = object_dynamic_address(redirect->object, table_tag);
     size_t count = table ? object_dynamic_value(redirect->object, size_tag) / sizeof(*table) : 0;
     for (size_t i = skipped; i < count; i++) {
         const ElfW(Sym) *symbol = &redirect->symbols[ELF64_R_SYM(table[i].r_info)];
@@ -68,8 +59,8 @@ static bool redirect_table(const struct redirect *redirect, int64_t table_tag, i
 
 bool got_redirect(const struct object *object, got_chooser *choose, void *context)
 {
-    struct redirect redirect = {object, dynamic_address(object, DT_SYMTAB),
-                                dynamic_address(object, DT_STRTAB), choose, context};
+    struct redirect redirect = {object, object_dynamic_address(object, DT_SYMTAB),
+                                object_dynamic_address(object, DT_STRTAB), choose, context};
     return redirect.symbols && redirect.names &&
            redirect_table(&redirect, DT_JMPREL, DT_PLTRELSZ, 0) &&
            redirect_table(&redirect, DT_RELA, DT_RELASZ,

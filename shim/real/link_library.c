@@ -22,11 +22,8 @@ static void *find(void *handle, const char *name, const char *suffix)
 
 static struct view dynamic_names(const struct object *object)
 {
-    /* The loader has relocated the address, unless the dynamic section is read-only. */
-    uintptr_t address = object_dynamic_value(object, DT_STRTAB);
-    if (address >= object->start)
-        address -= object->base;
-    return view_of(object_memory(object, address), object_dynamic_value(object, DT_STRSZ));
+    return view_of(object_dynamic_address(object, DT_STRTAB),
+                   object_dynamic_value(object, DT_STRSZ));
 }
 
 static bool has_unknown_function(const struct link_api *api, const struct object *object)

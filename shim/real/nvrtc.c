@@ -174,10 +174,9 @@ static void *check_import(const char *symbol, void *context)
 
 static bool needs_nvrtc(const struct object *object, const ElfW(Dyn) * dynamic)
 {
-    uintptr_t names = object_dynamic_value(object, DT_STRTAB);
-    const char *text = object_memory(object, names >= object->start ? names - object->base : names);
+    const char *names = object_dynamic_address(object, DT_STRTAB);
     for (; names && dynamic->d_tag != DT_NULL; dynamic++)
-        if (dynamic->d_tag == DT_NEEDED && strstr(text + dynamic->d_un.d_val, "libnvrtc"))
+        if (dynamic->d_tag == DT_NEEDED && strstr(names + dynamic->d_un.d_val, "libnvrtc"))
             return true;
     return false;
 }
@@ -196,23 +195,15 @@ static int search_object(struct dl_phdr_info *info, size_t size, void *context)
     return 0;
 }
 
-static int read_load_count(struct dl_phdr_info *info, size_t size, void *count)
-{
-    (void)size;
-    *(uint64_t *)count = info->dlpi_adds;
-    return 1;
-}
-
 bool nvrtc_users_import(bool (*is_sought)(const char *symbol))
 {
     static _Atomic uint64_t remembered; /* The count of loads, doubled, plus the answer. */
-    uint64_t loads = 0;
-    dl_iterate_phdr(read_load_count, &loads);
+    uint64_t loads = object_load_count();
     uint64_t last = remembered;
     if (last / 2 == loads)
         return last % 2;
     struct import_search search = {is_sought, false};
-    dl_iterate_phdr(search_object, &search);
+    object_walk(search_object, &search);
     remembered = loads * 2 + search.found;
     return search.found;
 }

@@ -18,13 +18,6 @@ struct listing {
     size_t count;
 };
 
-static int read_load_count(struct dl_phdr_info *info, size_t size, void *count)
-{
-    (void)size;
-    *(uint64_t *)count = info->dlpi_adds;
-    return 1;
-}
-
 static int list_object(struct dl_phdr_info *info, size_t size, void *context)
 {
     (void)size;
@@ -61,8 +54,7 @@ void imports_watch(void)
     /* No thread waits for another: it may hold the loader's lock. */
     static atomic_bool is_busy;
 
-    uint64_t load_count = 0;
-    object_walk(read_load_count, &load_count);
+    uint64_t load_count = object_load_count();
     if (load_count == seen_load_count || atomic_exchange(&is_busy, true))
         return;
     struct listing listing = {0};
