@@ -57,7 +57,6 @@ struct registration {
 /* What the driver's private JIT entry point has shown so far. */
 struct jit_signal {
     bool watched;           /* The driver asked us for the entry point. */
-    bool watchable;         /* If it asks, it will ask us. */
     uint32_t compiles_here; /* On this thread. */
     uint32_t compiles;
 };
@@ -67,6 +66,8 @@ struct preload_api {
      * so `visit` must be quick and leave the dynamic loader alone. */
     void (*take_registrations)(void (*visit)(const struct registration *, void *), void *context);
     struct jit_signal (*read_jit_signal)(void);
+    /* If the driver asks for the entry point, it will ask us. */
+    bool (*jit_signal_is_watchable)(void);
     /* How long opening the engine took. */
     uint64_t (*open_ns)(void);
     /* What `importer` is to call so that `symbol` passes through its watched hook, or NULL. */

@@ -23,8 +23,8 @@ static uint64_t read_open_ns(void)
     return open_ns;
 }
 
-static const struct preload_api preload = {registry_take, jit_signal_read, read_open_ns,
-                                           watched_wrap_import};
+static const struct preload_api preload = {registry_take, jit_signal_read, jit_signal_is_watchable,
+                                           read_open_ns, watched_wrap_import};
 
 bool engine_is_off(void)
 {

@@ -21,7 +21,7 @@ void *jit_signal_wrap(void *real)
 }
 
 /* The address of dlsym is that of the first definition, which the driver is bound to as well. */
-static bool is_first_dlsym(void)
+bool jit_signal_is_watchable(void)
 {
     struct object object;
     return object_find((const void *)dlsym, &object) && scope_is_ours(&object);
@@ -29,9 +29,7 @@ static bool is_first_dlsym(void)
 
 struct jit_signal jit_signal_read(void)
 {
-    bool watched = jit_signal_real != NULL;
-    return (struct jit_signal){.watched = watched,
-                               .watchable = watched || is_first_dlsym(),
+    return (struct jit_signal){.watched = jit_signal_real != NULL,
                                .compiles_here = jit_signal_compiles_here,
                                .compiles = jit_signal_compiles};
 }

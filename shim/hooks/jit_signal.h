@@ -8,3 +8,5 @@
 void *jit_signal_wrap(void *real);
 
 struct jit_signal jit_signal_read(void);
+
+bool jit_signal_is_watchable(void);

@@ -140,7 +140,7 @@ static bool rescue(struct load *load)
 /* No signal means a hit in the driver's cache only if a compile would have given one. */
 static bool would_signal(const struct gpu *gpu, struct jit_signal signal)
 {
-    if (signal.watched || !signal.watchable)
+    if (signal.watched || !engine.preload->jit_signal_is_watchable())
         return signal.watched;
     const struct ptx_compiler *compiler = gpu_compiler(gpu);
     void *handle = compiler ? ptx_compiler_load(compiler) : NULL;
