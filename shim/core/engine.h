@@ -6,6 +6,8 @@
 #include "common/log/writer.h"
 #include "shim/core/api.h"
 
+#include <stdatomic.h>
+
 struct engine {
     struct config config;
     struct store *store; /* For counts, and for what never leaves this machine. */
@@ -25,3 +27,10 @@ void engine_unlock(void);
 
 /* The threads for a compile whose claim is held, and that has work for `useful` ones. */
 unsigned engine_threads(unsigned useful);
+
+/* True once in each generation, for a counter that starts at 0. */
+static inline bool engine_is_first_time(atomic_uint *generations_seen)
+{
+    unsigned generations = engine.generation + 1;
+    return atomic_exchange(generations_seen, generations) != generations;
+}

@@ -86,8 +86,7 @@ const struct gpu *gpu_get(const struct call *call, uint64_t *setup_ns)
     static atomic_uint generations_announced;
     uint64_t start_ns = clock_monotonic_ns();
     const struct gpu *gpu = learn(call);
-    unsigned generations = engine.generation + 1;
-    if (gpu && atomic_exchange(&generations_announced, generations) != generations) {
+    if (gpu && engine_is_first_time(&generations_announced)) {
         announce(gpu, start_ns);
         *setup_ns += clock_monotonic_ns() - start_ns;
     }

@@ -54,6 +54,9 @@ void miss_add_digest(struct miss_request *request, enum miss_cause part, struct 
 /* A target, an option, a name expression or a name. NULL adds nothing. */
 void miss_add_text(struct miss_request *request, enum miss_cause part, const char *text);
 
+/* Each option ends with a NUL. What follows `target_prefix` is added as a target. */
+void miss_add_options(struct miss_request *request, struct view options, const char *target_prefix);
+
 void miss_add_compiler(struct miss_request *request, const char *version, const char *id);
 
 /* The build of the file that holds the source. Two sources in one build are two programs. */

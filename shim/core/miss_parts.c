@@ -1,5 +1,7 @@
 #include "shim/core/miss_parts.h"
 
+#include "common/base/text.h"
+
 enum {
     MOST_DESCRIBED = 3,
     MOST_COUNTED = 16, /* Bounds the work on long lists that have little in common. */
@@ -25,6 +27,16 @@ void miss_add_text(struct miss_request *request, enum miss_cause part, const cha
 {
     if (text)
         miss_add(request, part, text, view_of_string(text));
+}
+
+void miss_add_options(struct miss_request *request, struct view options, const char *target_prefix)
+{
+    for (struct view option; text_next_field(&options, '\0', &option);) {
+        if (view_starts_with(option, view_of_string(target_prefix)))
+            miss_add_text(request, MISS_TARGET, (const char *)option.data + strlen(target_prefix));
+        else
+            miss_add_text(request, MISS_OPTION, (const char *)option.data);
+    }
 }
 
 void miss_add_compiler(struct miss_request *request, const char *version, const char *id)

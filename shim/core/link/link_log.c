@@ -47,13 +47,7 @@ void link_log(struct link *link)
 
 void link_log_add_options(struct miss_request *request, struct view options)
 {
-    static const char target[] = "-arch=";
-    for (struct view option; text_next_field(&options, '\0', &option);) {
-        if (view_starts_with(option, view_of_string(target)))
-            miss_add_text(request, MISS_TARGET, (const char *)option.data + strlen(target));
-        else
-            miss_add_text(request, MISS_OPTION, (const char *)option.data);
-    }
+    miss_add_options(request, options, "-arch=");
 }
 
 /* Many programs give all their inputs one name, so repeats are numbered. */

@@ -10,17 +10,11 @@ enum {
     MEASURE_BUDGET_NS = 20 * 1000 * 1000
 };
 
-static bool is_first_time(atomic_uint *generations_seen)
-{
-    unsigned generations = engine.generation + 1;
-    return atomic_exchange(generations_seen, generations) != generations;
-}
-
 void driver_cache_log(bool driver_compiled)
 {
     static atomic_uint described, measured;
-    bool measures = driver_compiled && is_first_time(&measured);
-    if (!is_first_time(&described) && !measures)
+    bool measures = driver_compiled && engine_is_first_time(&measured);
+    if (!engine_is_first_time(&described) && !measures)
         return;
 
     struct nvidia_cache cache;

@@ -1,6 +1,5 @@
 #include "shim/core/nvrtc/job.h"
 
-#include "common/base/text.h"
 #include "common/compile/input.h"
 #include "shim/core/engine.h"
 #include "shim/core/miss.h"
@@ -67,18 +66,6 @@ static void set_cause(struct event *event, const struct manifest_miss *miss)
         miss_set(event, MISS_OTHER, miss->name);
 }
 
-static void add_options(struct miss_request *parts, const struct nvrtc_options *options)
-{
-    static const char target[] = "--gpu-architecture=";
-    struct view rest = buffer_view(&options->spelled);
-    for (struct view option; text_next_field(&rest, '\0', &option);) {
-        if (view_starts_with(option, view_of_string(target)))
-            miss_add_text(parts, MISS_TARGET, (const char *)option.data + strlen(target));
-        else
-            miss_add_text(parts, MISS_OPTION, (const char *)option.data);
-    }
-}
-
 void nvrtc_job_explain_miss(struct nvrtc_job *job)
 {
     const struct nvrtc_request *request = &job->program->request;
@@ -88,7 +75,7 @@ void nvrtc_job_explain_miss(struct nvrtc_job *job)
     struct miss_request parts = {.kind = "nvrtc"};
     miss_add_compiler(&parts, job->library->name, keys->identity->compiler.text);
     miss_add(&parts, MISS_SOURCE, NULL, view_of_string(request->source));
-    add_options(&parts, &keys->options);
+    miss_add_options(&parts, buffer_view(&keys->options.spelled), "--gpu-architecture=");
     for (size_t i = 0; i < request->headers.count; i++)
         miss_add(&parts, MISS_HEADER, request->header_names.items[i],
                  view_of_string(request->headers.items[i]));
