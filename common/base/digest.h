@@ -26,3 +26,12 @@ static inline bool digest_equal(struct digest a, struct digest b)
 {
     return view_equal(digest_view(&a), digest_view(&b));
 }
+
+static inline struct digest cursor_digest(struct cursor *cursor)
+{
+    struct digest digest = {{0}};
+    struct view bytes = cursor_take(cursor, sizeof(digest.bytes));
+    if (!cursor->failed)
+        memcpy(digest.bytes, bytes.data, sizeof(digest.bytes));
+    return digest;
+}

@@ -6,6 +6,22 @@
 bool text_is_space(uint8_t character);
 uint8_t text_lower(uint8_t character);
 
+static inline bool text_is_digit(uint8_t character)
+{
+    return character >= '0' && character <= '9';
+}
+
+/* Of ASCII, whatever the locale. */
+static inline bool text_is_letter(uint8_t character)
+{
+    return (character | 0x20) >= 'a' && (character | 0x20) <= 'z';
+}
+
+static inline bool text_is_word_character(uint8_t character)
+{
+    return text_is_letter(character) || text_is_digit(character) || character == '_';
+}
+
 /* Without a leading byte-order mark and without blank space at either end. */
 struct view text_trim(struct view text);
 

@@ -32,11 +32,10 @@ static void append_members(struct alias *alias, const struct entry *entry)
     if (cursor_u32(&in) != ALIAS_VERSION)
         return;
     while (alias->count < ALIAS_MAX_MEMBERS) {
-        struct view result = cursor_take(&in, sizeof(struct digest));
-        struct alias_member member = {.cuda_version = cursor_u32(&in)};
+        struct alias_member member = {.result = cursor_digest(&in)};
+        member.cuda_version = cursor_u32(&in);
         if (in.failed)
             return;
-        memcpy(member.result.bytes, result.data, result.size);
         if (!has_member(alias, member.result))
             alias->members[alias->count++] = member;
     }

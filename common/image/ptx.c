@@ -51,16 +51,10 @@ static bool take_token(struct scanner *scanner, const char *token)
     return take_literal(scanner, token);
 }
 
-static bool is_word_character(uint8_t character)
-{
-    return (character >= 'a' && character <= 'z') || (character >= 'A' && character <= 'Z') ||
-           (character >= '0' && character <= '9') || character == '_';
-}
-
 static struct view take_word(struct scanner *scanner)
 {
     size_t start = scanner->position;
-    while (is_word_character(peek(scanner, 0)))
+    while (text_is_word_character(peek(scanner, 0)))
         scanner->position++;
     return view_of(scanner->text.data + start, scanner->position - start);
 }

@@ -3,6 +3,8 @@
 #include "common/base/array.h"
 #include "common/base/cuda_version.h"
 
+#include <sys/param.h>
+
 /* Releases, as cuDriverGetVersion counts them. */
 enum {
     OLDEST_TOOLKIT = 12000,
@@ -15,8 +17,7 @@ struct toolkits {
 
 static struct toolkits overlap(struct toolkits a, struct toolkits b)
 {
-    return (struct toolkits){a.first > b.first ? a.first : b.first,
-                             a.last < b.last ? a.last : b.last};
+    return (struct toolkits){MAX(a.first, b.first), MIN(a.last, b.last)};
 }
 
 static bool is_empty(struct toolkits toolkits)

@@ -8,11 +8,6 @@ enum {
     MAX_ARGUMENT_BYTES = 256
 };
 
-static bool is_letter(uint8_t character)
-{
-    return (character | 0x20) >= 'a' && (character | 0x20) <= 'z';
-}
-
 /* Some word of the name has a telling end: --api-key and HF_TOKEN do, --tokenizer does not. */
 static bool names_a_secret(struct view name)
 {
@@ -20,7 +15,7 @@ static bool names_a_secret(struct view name)
                                           "secret",     "secrets",     "key",    "auth",
                                           "credential", "credentials", "pwd",    "authorization"};
     for (size_t end = 1; end <= name.size; end++) {
-        if (end < name.size && is_letter(name.data[end]))
+        if (end < name.size && text_is_letter(name.data[end]))
             continue;
         for (size_t i = 0; i < ARRAY_COUNT(endings); i++) {
             size_t length = strlen(endings[i]);

@@ -87,11 +87,11 @@ const char *variable_reads_find_change(struct view noted)
     struct cursor cursor = {.rest = noted};
     while (cursor.rest.size) {
         struct view name = cursor_sized(&cursor);
-        struct view before = cursor_take(&cursor, sizeof(struct digest));
+        struct digest before = cursor_digest(&cursor);
         if (cursor.failed || !name.size || name.data[name.size - 1] != '\0')
             return "the stored entry was damaged";
         struct digest now = dependency_digest_of_value(getenv((const char *)name.data));
-        if (!view_equal(before, digest_view(&now)))
+        if (!digest_equal(before, now))
             return (const char *)name.data;
     }
     return NULL;

@@ -30,11 +30,6 @@ static void arena_keep(void *block)
     (void)block;
 }
 
-static bool is_digit(uint8_t character)
-{
-    return character >= '0' && character <= '9';
-}
-
 /* Skips, eight bytes at a time, what is neither a quote, a backslash, a control character nor
  * outside ASCII. It may stop up to seven bytes before `end`. */
 static inline const uint8_t *skip_plain(const uint8_t *at, const uint8_t *end)
@@ -90,13 +85,14 @@ static bool is_strict(struct view line)
             at = closing_quote(at, end);
             if (!at)
                 return false;
-        } else if (is_digit(*at)) {
-            if (*at == '0' && is_digit(at[1]) && strchr(":,[ \t", at[-1] == '-' ? at[-2] : at[-1]))
+        } else if (text_is_digit(*at)) {
+            if (*at == '0' && text_is_digit(at[1]) &&
+                strchr(":,[ \t", at[-1] == '-' ? at[-2] : at[-1]))
                 return false;
-            while (is_digit(at[1]))
+            while (text_is_digit(at[1]))
                 at++;
         } else if (*at == '.') {
-            if (!is_digit(at[-1]) || !is_digit(at[1]))
+            if (!text_is_digit(at[-1]) || !text_is_digit(at[1]))
                 return false;
         } else if (*at < ' ' && *at != '\t') {
             return false;
@@ -165,7 +161,7 @@ bool json_next_member(struct view *rest, struct json_member *member)
     for (const uint8_t *at = name_end; at && ++at < end;) {
         if (*at == '"') {
             at = closing_quote(at, end);
-        } else if (is_digit(*at) || *at == ':') {
+        } else if (text_is_digit(*at) || *at == ':') {
             continue;
         } else if (depth == 0 && (*at == ',' || *at == '}')) {
             member->name = view_of(start + 1, (size_t)(name_end - start - 1));
