@@ -36,15 +36,16 @@ static int run_action(const struct action *action, struct cache_call call)
 static int parse_and_run(const struct action *action, int argc, char **argv)
 {
     struct cache_call call = {.argv = argv};
+    int kept = 0;
     for (int i = 0; i < argc; i++) {
         if (action->takes_json && strcmp(argv[i], "--json") == 0)
             call.json = true;
         else if (action->takes_arguments)
-            argv[call.argc++] = argv[i];
+            argv[kept++] = argv[i];
         else
             return command_usage_error("cache", "unexpected argument '%s'", argv[i]);
     }
-    argv[call.argc] = NULL;
+    argv[kept] = NULL;
     return run_action(action, call);
 }
 

@@ -99,11 +99,10 @@ void gpus_list(struct gpus *gpus)
     struct api api;
     if (!bind_driver(gpus, &api))
         return;
-    gpus->result = (int)list_devices(&api, gpus);
-    if (gpus->result) {
+    int result = (int)list_devices(&api, gpus);
+    if (result) {
         gpus->count = 0;
-        snprintf(gpus->problem, sizeof(gpus->problem), "%s (error %d)", meaning_of(gpus->result),
-                 gpus->result);
+        snprintf(gpus->problem, sizeof(gpus->problem), "%s (error %d)", meaning_of(result), result);
     }
 }
 

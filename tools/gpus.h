@@ -13,7 +13,6 @@ struct gpus {
     unsigned driver_version;     /* As cuDriverGetVersion gives it; 0 if unknown. */
     struct gpus_device *devices; /* Those that CUDA_VISIBLE_DEVICES shows. */
     size_t count;
-    int result;        /* The CUresult of a call that failed, or 0. */
     char problem[512]; /* Why there are no devices, without a full stop; else empty. */
 };
 

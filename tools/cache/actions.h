@@ -7,8 +7,7 @@ struct cache_call {
     const struct config *config;
     struct store *store;
     bool json;
-    int argc; /* The arguments after the action's name, less --json. */
-    char **argv;
+    char **argv; /* The arguments after the action's name, less --json. */
 };
 
 /* The result is the exit code. */

@@ -26,15 +26,13 @@ static void add_log(struct used_keys *keys, struct process_log *log, struct read
         const struct event *event = &log->events[i];
         if (event->unfinished || (event->cache != CACHE_USE_HIT && event->cache != CACHE_USE_MISS))
             continue;
-        const cJSON *record =
-            json_line_parse(process_log_line(log, event->offset, reading), &reading->arena);
+        const cJSON *record = process_log_record(log, event, reading);
         const cJSON *key = json_item_in(record, "key");
         if (!key || event->result)
             continue;
         add_key(&keys->entries, key, reading);
         add_key(&keys->inputs, json_item_in(record, "input"), reading);
-        const cJSON *needs = json_item_in(record, "needs");
-        for (const cJSON *needed = needs ? needs->child : NULL; needed; needed = needed->next)
+        for (const cJSON *needed = json_first_in(record, "needs"); needed; needed = needed->next)
             add_key(&keys->entries, needed, reading);
     }
 }

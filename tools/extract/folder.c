@@ -46,7 +46,7 @@ bool extract_folder_holds(const struct extract_folder *folder, const char *path)
     struct stat own, parent;
     char *copy = strdup(path);
     bool holds = copy && fstat(folder->fd, &own) == 0 && stat(dirname(copy), &parent) == 0 &&
-                 own.st_dev == parent.st_dev && own.st_ino == parent.st_ino;
+                 file_is_same(&own, &parent);
     free(copy);
     return holds;
 }

@@ -149,11 +149,7 @@ void findings_add(struct findings *findings, struct draft *draft, struct reading
 
 const char *findings_library_name(const struct reading *reading, name_id owner)
 {
-    const char *path = reading_text(reading, owner);
-    const char *slash = path ? strrchr(path, '/') : NULL;
-    if (slash)
-        return slash + 1;
-    return path ? path : "the program";
+    return owner ? reading_file_name(reading, owner) : "the program";
 }
 
 const char *findings_plural(uint64_t count)

@@ -2,13 +2,10 @@
 
 void json_add_nullable(struct record *record, const char *name, const char *value)
 {
-    if (value) {
+    if (value)
         record_string(record, name, value);
-        return;
-    }
-    buffer_add_string(&record->text, ",\"");
-    buffer_add_string(&record->text, name);
-    buffer_add_string(&record->text, "\":null");
+    else
+        record_null(record, name);
 }
 
 static void add_counts(struct record *record, const char *name, const char *const *names,
@@ -80,7 +77,7 @@ static void add_workers(struct record *record, const struct summary *summary,
         if (worker->heading.has_rank)
             record_number(record, "rank", worker->heading.rank);
         else
-            json_add_nullable(record, "rank", NULL);
+            record_null(record, "rank");
         json_add_nullable(record, "host", reading_text(reading, worker->heading.host));
         record_number(record, "processes", worker->processes);
         summary_json_add_tally(record, &worker->tally);

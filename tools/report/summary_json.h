@@ -10,5 +10,5 @@ void summary_json_add(struct record *record, const struct summary *summary,
 /* Adds the tally's members to the open object. */
 void summary_json_add_tally(struct record *record, const struct tally *tally);
 
-/* Adds a string, or null for NULL, to an object that already has a member. */
+/* Adds a string, or null for NULL. */
 void json_add_nullable(struct record *record, const char *name, const char *value);

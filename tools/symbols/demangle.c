@@ -23,26 +23,22 @@ static void add_part(const char *part, size_t size, void *context)
         siglongjmp(printing->give_up, 1);
 }
 
-static bool print_name(const char *name, int options, struct printing *printing)
+static bool print_name(const char *name, struct printing *printing)
 {
     if (sigsetjmp(printing->give_up, 0))
         return false;
     /* The demangler's own limit refuses names over 1 KiB, which template libraries exceed. */
-    return cplus_demangle_v3_callback(name, options | DMGL_NO_RECURSE_LIMIT, add_part, printing);
-}
-
-static bool add_name(const char *name, int options, struct buffer *out)
-{
-    struct printing printing = {.out = out, .start = out->size};
-    if (strncmp(name, "_Z", 2) == 0 && strlen(name) <= MAX_MANGLED_BYTES &&
-        print_name(name, options, &printing))
-        return true;
-    buffer_truncate(out, printing.start);
-    buffer_add_string(out, name);
-    return false;
+    return cplus_demangle_v3_callback(name, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
+                                      add_part, printing);
 }
 
 bool demangle(const char *name, struct buffer *out)
 {
-    return add_name(name, DMGL_PARAMS | DMGL_ANSI, out);
+    struct printing printing = {.out = out, .start = out->size};
+    if (strncmp(name, "_Z", 2) == 0 && strlen(name) <= MAX_MANGLED_BYTES &&
+        print_name(name, &printing))
+        return true;
+    buffer_truncate(out, printing.start);
+    buffer_add_string(out, name);
+    return false;
 }
