@@ -2,7 +2,7 @@
 
 import pytest
 from harness import Sandbox
-from images import Images
+from images import CALLER, Images
 from scripted import Host
 from sharing import Machine
 
@@ -34,3 +34,13 @@ def machine(tmp_path, images):
     yield make
     for process in (process for each in made for process in each.started):
         process.kill()
+
+
+@pytest.fixture
+def node(machine):
+    return machine()
+
+
+@pytest.fixture
+def caller(images):
+    return ["add", "ptx", images.ptx(body=CALLER)]

@@ -4,6 +4,7 @@ import json
 import sys
 
 from harness import SOURCE
+from images import HELPER
 
 
 class Linker:
@@ -37,3 +38,7 @@ class Linker:
 def answers(run, method):
     """What the calls of one method gave."""
     return [row[1] for row in map(json.loads, run.stdout.splitlines()) if row[0] == method]
+
+
+def helper(images, duration=1):
+    return ["add", "ptx", images.ptx(body=HELPER.format(duration=duration))]

@@ -35,9 +35,6 @@ class Redis:
         command = ["redis-cli", "-s", self.socket.name, *map(str, words)]
         return subprocess.check_output(command, text=True, cwd=self.socket.parent).split()
 
-    def entries(self):
-        return [name for name in self.ask("keys", "jitlens:*") if ":lease:" not in name]
-
     def stop(self):
         self.process.kill()
         self.process.wait()

@@ -14,11 +14,6 @@ from sharing import KINDS, command_of, finish, ptx_of
 HERD = 8 if SANITIZERS else 64
 
 
-@pytest.fixture
-def node(machine):
-    return machine()
-
-
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_herd_compiles_once(node, kind):
     command = command_of(kind, node.images)

@@ -5,8 +5,7 @@ import shutil
 
 import pytest
 from harness import FAKE
-from images import CALLER, HELPER
-from links import Linker, answers
+from links import Linker, answers, helper
 
 MAX_REGISTERS, INFO_LOG, SYMBOL_COUNT = 0, 3, 19
 END = [["complete"], ["destroy"]]
@@ -15,15 +14,6 @@ END = [["complete"], ["destroy"]]
 @pytest.fixture
 def linker(box):
     return Linker(box, "driver", "libcuda.so.1")
-
-
-@pytest.fixture
-def caller(images):
-    return ["add", "ptx", images.ptx(body=CALLER)]
-
-
-def helper(images, duration=1):
-    return ["add", "ptx", images.ptx(body=HELPER.format(duration=duration))]
 
 
 @pytest.mark.parametrize("log_bytes", [20, 4096])

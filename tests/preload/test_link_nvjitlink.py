@@ -9,8 +9,7 @@ import subprocess
 import pytest
 from compilers import MAJORS, compiler_library
 from harness import TOOLKIT, build_setting, files_under, toolkit_program
-from images import CALLER, HELPER
-from links import Linker, answers
+from links import Linker, answers, helper
 from locales import make_locale
 
 CREATE = ["create", "-arch=sm_90"]
@@ -25,15 +24,6 @@ def major(request):
 @pytest.fixture
 def linker(box, major):
     return Linker(box, "nvjitlink", compiler_library("nvJitLink", major))
-
-
-@pytest.fixture
-def caller(images):
-    return ["add", "ptx", images.ptx(body=CALLER)]
-
-
-def helper(images, duration=1):
-    return ["add", "ptx", images.ptx(body=HELPER.format(duration=duration))]
 
 
 def exported_names(library):

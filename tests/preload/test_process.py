@@ -1,11 +1,10 @@
 """Life in someone else's process: start, exit, threads, forks, descriptors and limits."""
 
-import json
 import signal
 from collections import Counter
 
 import pytest
-from harness import ENGINE, HOSTS, SANITIZERS, files_under
+from harness import ENGINE, HOSTS, SANITIZERS, files_under, read_json_lines
 from scripted import HIT, LIBRARY, MISS, MODULE, SASS, bypass, fields, machine_code, outcomes, use
 
 NO_BINARY = ("no_binary", "none", "no_matching_entry")
@@ -112,9 +111,7 @@ def test_dependencies_stay_out_of_the_global_scope(host, workload, name):
 def test_forked_child_has_a_log_of_its_own(host, images):
     load = use(images.ptx())
     run = host.unnoticed(f"{load} fork [ {load} ] {load}")
-    logs = [
-        list(map(json.loads, path.read_text().splitlines())) for path in run.logs.rglob("*.jsonl")
-    ]
+    logs = [read_json_lines(path) for path in run.logs.rglob("*.jsonl")]
     parent, child = sorted(logs, key=len, reverse=True)
     assert fields(child, "kind")[:3] == ["process", "driver", "load"]
     assert child[0]["ppid"] == parent[0]["pid"]

@@ -19,11 +19,6 @@ UPGRADED = {"LD_LIBRARY_PATH": f"{FAKE}/upgraded:{HOSTS}"}
 WITHOUT_DRIVER = {"fake": False, "env": {"CUDA_VISIBLE_DEVICES": ""}}
 
 
-@pytest.fixture
-def node(machine):
-    return machine()
-
-
 def warm(box, *arguments, **options):
     return json.loads(box.tool("warm", "--json", *arguments, **options).stdout)
 
