@@ -27,8 +27,12 @@ enum {
 };
 
 enum {
-    NO_INDEX = -1
+    NO_INDEX = -1,
+    /* An sm_90 multiprocessor's. No GPU has more. */
+    SHARED_MEMORY_BYTES = 228 * 1024
 };
+
+static const int64_t MAX_DIMENSION = INT64_C(1) << 32;
 
 struct check {
     const struct tensormap_request *request;
@@ -105,6 +109,13 @@ static bool is_padded_type(unsigned type)
     return type == TYPE_16U4_ALIGN16B || type == TYPE_16U6_ALIGN16B;
 }
 
+/* 0 for an unknown type. */
+static unsigned element_bits(unsigned type)
+{
+    static const uint8_t bits[] = {8, 16, 32, 32, 64, 64, 16, 32, 64, 16, 32, 32, 32, 4, 4, 6};
+    return type < ARRAY_COUNT(bits) ? bits[type] : 0;
+}
+
 /* The address and the strides share one rule. */
 static void require_aligned(const struct check *check, struct argument argument)
 {
@@ -133,6 +144,15 @@ static void check_enumerations(const struct check *check)
     require(check, request->type != TYPE_16U6_ALIGN16B || request->interleave == INTERLEAVE_NONE,
             scalar("interleave", request->interleave),
             "must be INTERLEAVE_NONE with 16U6_ALIGN16B");
+}
+
+static void check_hopper(const struct check *check)
+{
+    const struct tensormap_request *request = check->request;
+    require(check, request->type <= TYPE_TFLOAT32_FTZ, scalar("tensorDataType", request->type),
+            "must not be a packed type before sm_100");
+    require(check, request->swizzle <= SWIZZLE_128B, scalar("swizzle", request->swizzle),
+            "must be SWIZZLE_NONE, 32B, 64B or 128B before sm_100");
 }
 
 static void check_swizzle(const struct check *check)
@@ -171,7 +191,7 @@ static void check_shape(const struct check *check)
     const struct tensormap_request *request = check->request;
     if (require_present(check, "globalDim", request->sizes)) {
         for (unsigned i = 0; i < request->rank; i++)
-            require_range(check, element("globalDim", i, request->sizes[i]), 1, INT64_C(1) << 32);
+            require_range(check, element("globalDim", i, request->sizes[i]), 1, MAX_DIMENSION);
         unsigned multiple = is_padded_type(request->type)        ? 128
                             : request->type == TYPE_16U4_ALIGN8B ? 2
                                                                  : 1;
@@ -179,7 +199,7 @@ static void check_shape(const struct check *check)
                 element("globalDim", 0, request->sizes[0]),
                 "must be a multiple of %u with this packed data type", multiple);
     }
-    if (request->rank > 1 && require_present(check, "globalStrides", request->strides))
+    if (require_present(check, "globalStrides", request->strides))
         for (unsigned i = 0; i + 1 < request->rank; i++) {
             struct argument stride = element("globalStrides", i, request->strides[i]);
             require_aligned(check, stride);
@@ -193,20 +213,26 @@ static void check_shape(const struct check *check)
 /* The box's innermost extent, in elements. */
 static void check_row(const struct check *check, struct argument row)
 {
-    static const uint8_t type_bits[] = {8, 16, 32, 32, 64, 64, 16, 32, 64, 16, 32, 32, 32, 4, 4, 6};
     const struct tensormap_request *request = check->request;
     if (is_padded_type(request->type))
         require(check, row.value == 128, row, "must be 128 with an ALIGN16B data type");
-    if (request->interleave != INTERLEAVE_NONE || request->type >= ARRAY_COUNT(type_bits))
+    unsigned bits = element_bits(request->type);
+    require(check, row.value * bits % 128 == 0, row,
+            "must span a multiple of 16 bytes, at %u bits an element", bits);
+    if (request->interleave != INTERLEAVE_NONE)
         return;
-    unsigned bits = type_bits[request->type];
-    if (request->call == TENSORMAP_TILED)
-        require(check, row.value * bits % 128 == 0, row,
-                "must span a multiple of 16 bytes, at %u bits an element", bits);
     int64_t span_bytes = request->swizzle < SWIZZLE_128B ? 16 << request->swizzle : 128;
     require(check, request->swizzle == SWIZZLE_NONE || row.value * bits <= span_bytes * 8, row,
             "must span at most the swizzle's %" PRId64 " bytes, at %u bits an element", span_bytes,
             bits);
+}
+
+static void require_fits(const struct check *check, uint64_t element_count)
+{
+    uint64_t bytes = element_count * element_bits(check->request->type) / 8;
+    require(check, bytes <= SHARED_MEMORY_BYTES,
+            (struct argument){"the box's size in bytes", NO_INDEX, (int64_t)bytes, UNSIGNED},
+            "must fit in shared memory, which holds at most %d", SHARED_MEMORY_BYTES);
 }
 
 static void check_box(const struct check *check)
@@ -214,9 +240,14 @@ static void check_box(const struct check *check)
     const struct tensormap_request *request = check->request;
     if (!require_present(check, "boxDim", request->box))
         return;
-    for (unsigned i = 0; i < request->rank; i++)
-        require_range(check, element("boxDim", i, request->box[i]), 1, 256);
+    uint64_t element_count = 1;
+    for (unsigned i = 0; i < request->rank; i++) {
+        bool is_sound = require_range(check, element("boxDim", i, request->box[i]), 1, 256);
+        unsigned step = request->element_strides ? request->element_strides[i] : 0;
+        element_count *= is_sound && step ? request->box[i] / step : 0;
+    }
     check_row(check, element("boxDim", 0, request->box[0]));
+    require_fits(check, element_count);
 }
 
 static void check_corners(const struct check *check)
@@ -236,10 +267,14 @@ static void check_corners(const struct check *check)
                                  index, request->upper_corner[i], SIGNED};
         require_range(check, lower, -limit, limit - 1);
         require_range(check, upper, -limit, limit - 1);
+        if (!request->sizes || request->sizes[i + 1] > (uint64_t)MAX_DIMENSION)
+            continue;
         /* The corners are offsets from the tensor's two ends. */
-        int64_t overlap = lower.value - upper.value;
-        require(check, !request->sizes || overlap < 0 || request->sizes[i + 1] > (uint64_t)overlap,
-                upper, "must leave the bounding box a non-zero area");
+        int64_t extent = (int64_t)request->sizes[i + 1] + upper.value - lower.value;
+        require(check, extent > 0, upper, "must leave the bounding box a non-zero area");
+        require(check, extent <= INT32_MAX,
+                element("globalDim", (unsigned)i + 1, request->sizes[i + 1]),
+                "must keep the bounding box under 2^31 elements");
     }
 }
 
@@ -247,10 +282,11 @@ static void check_pixels(const struct check *check)
 {
     const struct tensormap_request *request = check->request;
     struct argument channels = scalar("channelsPerPixel", request->channels);
-    require(check, request->channels <= 256, channels, "must be at most 256");
+    bool is_sound = require_range(check, channels, 1, 256);
     check_row(check, channels);
-    require(check, request->pixels <= 1024 || request->mode == MODE_W128,
-            scalar("pixelsPerColumn", request->pixels), "must be at most 1024");
+    if (request->mode != MODE_W128 &&
+        require_range(check, scalar("pixelsPerColumn", request->pixels), 1, 1024) && is_sound)
+        require_fits(check, (uint64_t)request->channels * request->pixels);
 }
 
 void tensormap_check(const struct tensormap_request *request, struct tensormap_breaches *found)
@@ -265,6 +301,8 @@ void tensormap_check(const struct tensormap_request *request, struct tensormap_b
     if (request->call != TENSORMAP_REPLACE_ADDRESS) {
         check_enumerations(check);
         check_swizzle(check);
+        if (request->device_sm == 90)
+            check_hopper(check);
     }
     if (request->call != TENSORMAP_REPLACE_ADDRESS && check_rank(check)) {
         check_shape(check);

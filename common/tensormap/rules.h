@@ -1,4 +1,5 @@
-/* The rules that cuda.h documents for the arguments of cuTensorMap*. Needs no driver. */
+/* The rules for the arguments of cuTensorMap*: those that cuda.h documents, and those that driver
+ * 580 was seen to add on sm_90. Needs no driver. */
 #pragma once
 
 #include <stddef.h>

@@ -1,10 +1,13 @@
 """The real driver's errors 1 and 716 get their causes."""
 
+import sys
+
 import pytest
 from checks import assert_same_output
-from machine import gpu
+from machine import PROGRAMS, gpu
 
 CHECK = {"JITLENS_CHECK": "tensormap"}
+MAX_LOGGED_CAUSES = 64
 
 
 @pytest.fixture(autouse=True)
@@ -38,3 +41,14 @@ def test_misaligned_data_is_named_without_the_setting(plain, lens):
     run, found = run_both(plain, lens, "0", "8")
     assert run.stdout == "encode=1\n"
     assert "globalAddress must be 16-byte aligned" in found["tensormap_encode"]["title"]
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_every_refusal_of_random_maps_gets_a_cause(plain, lens, seed):
+    command = (sys.executable, PROGRAMS / "tensor_maps.py", str(seed), "100")
+    run = lens.run(*command)
+    assert run.returncode == 0, run.evidence()
+    assert_same_output(run, plain.run(*command))
+    causes = [row["broken"] for row in run.records() if row["kind"] == "tensormap"]
+    assert 0 < len(causes) < MAX_LOGGED_CAUSES
+    assert all(causes), run.stderr

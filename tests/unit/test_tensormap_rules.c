@@ -119,11 +119,31 @@ START_TEST(im2col_has_its_own_rules)
     EXPECT(IM2COL, (request.rank = 5, upper[2] = 16), "pixelBoxUpperCorner[2] ");
     EXPECT(IM2COL, upper[0] = -127, "");
     EXPECT(IM2COL, upper[0] = -128, "pixelBoxUpperCorner[0] ");
-    EXPECT(IM2COL, request.channels = 65, "channelsPerPixel ");
+    EXPECT(IM2COL, request.channels = 72, "channelsPerPixel ");
     EXPECT(IM2COL, request.pixels = 1025, "pixelsPerColumn ");
     EXPECT(IM2COL_WIDE, (request.pixels = 1025, request.mode = MODE_W128), "");
     EXPECT(IM2COL_WIDE, request.device_sm = 90, "the GPU's architecture ");
     EXPECT(IM2COL_WIDE, request.swizzle = CU_TENSOR_MAP_SWIZZLE_NONE, "swizzle ");
+}
+END_TEST
+
+START_TEST(the_driver_adds_rules_to_the_headers)
+{
+    const char *too_large = "the box's size in bytes ";
+    EXPECT(TILED, (box[1] = 228, box[2] = 32), "");
+    EXPECT(TILED, (box[1] = 229, box[2] = 32), too_large);
+    EXPECT(TILED, (box[1] = 229, box[2] = 64, steps[1] = 2), "");
+    EXPECT(IM2COL, (request.swizzle = 0, request.channels = 256, request.pixels = 456), "");
+    EXPECT(IM2COL, (request.swizzle = 0, request.channels = 256, request.pixels = 457), too_large);
+    EXPECT(TILED, (request.interleave = CU_TENSOR_MAP_INTERLEAVE_16B, box[0] = 4), "boxDim[0] ");
+    EXPECT(IM2COL, request.channels = 4, "channelsPerPixel ");
+    EXPECT(IM2COL, request.channels = request.pixels = 0, "channelsPerPixel pixelsPerColumn ");
+    EXPECT(IM2COL, sizes[1] = INT32_MAX, "");
+    EXPECT(IM2COL, (sizes[1] = INT32_MAX, upper[0] = 1), "globalDim[1] ");
+    EXPECT(TILED, (request.rank = 1, request.strides = NULL), "globalStrides ");
+    EXPECT(TILED, (request.device_sm = 90, request.swizzle = SWIZZLE_128B_ATOM_64B), "swizzle ");
+    EXPECT(TILED, (request.device_sm = 90, request.type = TYPE_16U4_ALIGN8B, box[0] = 32),
+           "tensorDataType ");
 }
 END_TEST
 
@@ -141,5 +161,6 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, limits_are_those_of_the_header);
     tcase_add_test(tests, layouts_and_types_add_rules);
     tcase_add_test(tests, im2col_has_its_own_rules);
+    tcase_add_test(tests, the_driver_adds_rules_to_the_headers);
     tcase_add_test(tests, only_errors_of_state_have_a_cause_of_their_own);
 }

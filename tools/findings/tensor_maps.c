@@ -44,7 +44,7 @@ static void describe_encode(struct draft *draft, const cJSON *record, const char
         return;
     }
     if (!first) {
-        DRAFT_LINE(&draft->evidence, "Its arguments break no rule that cuda.h documents");
+        DRAFT_LINE(&draft->evidence, "Its arguments break no known rule");
         DRAFT_LINE(&draft->remedy, "CUDA_LOG_FILE=stderr may show the driver's own reason.");
         return;
     }

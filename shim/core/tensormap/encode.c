@@ -45,7 +45,7 @@ static void explain(const struct call *call, CUresult result, struct tensormap_r
     if (state)
         buffer_printf(&line, ": %s", state->cause);
     else if (!broken.count)
-        buffer_add_string(&line, ", though its arguments break no documented rule");
+        buffer_add_string(&line, ", though its arguments break no known rule");
     record_begin_array(&record, "broken");
     for (size_t i = 0; i < broken.count; i++) {
         const struct tensormap_breach *breach = &broken.items[i];
