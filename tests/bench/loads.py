@@ -182,7 +182,7 @@ class Loads:
     def sass(self) -> None:
         """math.cu's cubin, the median of 200 loads in each process"""
         cases = [Case(side, "math.cubin", repeats=200) for side in (self.driver, self.lens)]
-        driver, lens = sample_warm(5, *cases)
+        driver, lens = sample_warm(15, *cases)
         driver_ms = self._show_ms("driver", driver)
         extra_ms = self._show_ms("jitlens", lens) - driver_ms
         self.figures.at_most("extra for each load", extra_ms * 1000, 30, "us")
