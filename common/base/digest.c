@@ -1,9 +1,11 @@
 #include "common/base/digest_xxh3.h"
 #include "common/base/text.h"
 
-/* A processor needs some microseconds to wake its widest units. */
 enum {
-    WIDEST_FROM_BYTES = 128 * 1024
+    /* A processor needs some microseconds to wake its widest units. */
+    WIDEST_FROM_BYTES = 128 * 1024,
+    /* Fits the first-level cache. */
+    STRING_PIECE_BYTES = 16 * 1024
 };
 
 static const char hex_digits[] = "0123456789abcdef";
@@ -17,6 +19,39 @@ struct digest digest_of(struct view bytes)
         return digest_with_avx2(bytes);
 #endif
     return digest_xxh3(bytes);
+}
+
+struct digest digest_of_pieces(digest_source *next, void *context,
+                               __attribute__((unused)) size_t expected_bytes)
+{
+#ifdef __x86_64__
+    if (expected_bytes >= WIDEST_FROM_BYTES && __builtin_cpu_supports("avx512f"))
+        return digest_pieces_with_avx512(next, context);
+    if (__builtin_cpu_supports("avx2"))
+        return digest_pieces_with_avx2(next, context);
+#endif
+    return digest_xxh3_pieces(next, context);
+}
+
+static struct view string_start(struct view text, size_t most_bytes)
+{
+    size_t limit = text.size < most_bytes ? text.size : most_bytes;
+    return view_of(text.data, strnlen((const char *)text.data, limit));
+}
+
+static struct view next_of_string(void *cursor)
+{
+    struct cursor *in = cursor;
+    return cursor_take(in, string_start(in->rest, STRING_PIECE_BYTES).size);
+}
+
+struct digest digest_of_string(struct view *text)
+{
+    struct cursor in = {.rest = *text};
+    struct digest digest =
+        digest_of_pieces(next_of_string, &in, string_start(*text, WIDEST_FROM_BYTES).size);
+    text->size -= in.rest.size;
+    return digest;
 }
 
 struct digest_text digest_to_text(struct digest digest)

@@ -5,3 +5,8 @@ struct digest digest_with_avx2(struct view bytes)
 {
     return digest_xxh3(bytes);
 }
+
+struct digest digest_pieces_with_avx2(digest_source *next, void *context)
+{
+    return digest_xxh3_pieces(next, context);
+}

@@ -1,7 +1,9 @@
 #include "common/cache/entry_format.h"
 
+#include "common/base/file.h"
 #include "common/base/pages.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -10,6 +12,7 @@ enum {
     FORMAT_VERSION = 1,
     MAGIC_BYTES = 8,
     CHECKED_OFFSET = MAGIC_BYTES + sizeof(struct digest),
+    READ_PIECE_BYTES = 128 * 1024,
     MAPPED_FROM_BYTES = 128 * 1024,
     HUGE_FROM_BYTES = 1024 * 1024,
     HUGE_PAGE_BYTES = 2 * 1024 * 1024
@@ -209,12 +212,53 @@ bool entry_copy(struct entry *copy, const struct entry *entry)
     return entry_encode(copy, entry, (struct digest){0});
 }
 
+static bool has_checksum(const struct entry *entry, struct digest checksum)
+{
+    return memcmp(entry->memory.data + MAGIC_BYTES, checksum.bytes, sizeof(checksum.bytes)) == 0;
+}
+
 bool entry_decode(struct entry *entry, struct digest key)
 {
-    if (!parse(entry, key))
-        return false;
-    struct digest checksum = checksum_of(entry->memory);
-    return memcmp(entry->memory.data + MAGIC_BYTES, checksum.bytes, sizeof(checksum.bytes)) == 0;
+    return parse(entry, key) && has_checksum(entry, checksum_of(entry->memory));
+}
+
+struct reader {
+    int fd;
+    uint64_t offset;
+    uint8_t *memory;
+    size_t size, done;
+    enum reason failure;
+};
+
+/* Reads on, and gives what the checksum covers of the new bytes. */
+static struct view read_piece(void *context)
+{
+    struct reader *in = context;
+    size_t start = in->done;
+    size_t size = in->size - start < READ_PIECE_BYTES ? in->size - start : READ_PIECE_BYTES;
+    if (!file_read_at(in->fd, in->memory + start, size, in->offset + start)) {
+        in->failure = errno == ENODATA ? REASON_CORRUPT_ENTRY : REASON_STORE_UNREADABLE;
+        return (struct view){0};
+    }
+    in->done += size;
+    size_t first = start ? start : CHECKED_OFFSET;
+    return view_of(in->memory + first, in->done - first);
+}
+
+enum reason entry_read(struct entry *entry, struct digest key, int fd, uint64_t offset,
+                       size_t size_bytes)
+{
+    *entry = (struct entry){0};
+    if (size_bytes <= CHECKED_OFFSET)
+        return REASON_CORRUPT_ENTRY;
+    struct reader in = {fd, offset, entry_allocate(entry, size_bytes), .size = size_bytes};
+    if (!in.memory)
+        return REASON_OUT_OF_MEMORY;
+    struct digest checksum = digest_of_pieces(read_piece, &in, size_bytes);
+    if (!in.failure && parse(entry, key) && has_checksum(entry, checksum))
+        return REASON_NONE;
+    entry_release(entry);
+    return in.failure ? in.failure : REASON_CORRUPT_ENTRY;
 }
 
 struct entry entry_peek(struct view head, uint64_t file_bytes, struct digest key)

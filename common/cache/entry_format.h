@@ -14,6 +14,7 @@
 #pragma once
 
 #include "common/base/digest.h"
+#include "common/base/reason.h"
 #include "common/cache/entry.h"
 
 /* Gives a zeroed *entry `size_bytes` of aligned memory, for the caller to fill. NULL on failure. */
@@ -24,6 +25,11 @@ bool entry_encode(struct entry *encoded, const struct entry *entry, struct diges
 
 /* Fills *entry from its `memory`. False unless that is an intact entry for `key`. */
 bool entry_decode(struct entry *entry, struct digest key);
+
+/* Allocates, reads and decodes `size_bytes` at `offset` of a file. Fails, with *entry empty, with
+ * REASON_OUT_OF_MEMORY, _STORE_UNREADABLE or _CORRUPT_ENTRY. */
+enum reason entry_read(struct entry *entry, struct digest key, int fd, uint64_t offset,
+                       size_t size_bytes);
 
 enum {
     ENTRY_HEAD_BYTES = 512

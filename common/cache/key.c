@@ -20,7 +20,8 @@ void key_init(struct key *key, const char *scheme)
         key_add_string(key, "decimal point", nl_langinfo(RADIXCHAR));
 }
 
-void key_add(struct key *key, const char *tag, struct view value)
+void key_add_digested(struct key *key, const char *tag, struct view value,
+                      const struct digest *digest)
 {
     buffer_add_sized(&key->fields, view_of_string(tag));
     buffer_add_u64(&key->fields, value.size);
@@ -28,8 +29,13 @@ void key_add(struct key *key, const char *tag, struct view value)
         buffer_add(&key->fields, value);
         return;
     }
-    struct digest digest = digest_of(value);
-    buffer_add(&key->fields, digest_view(&digest));
+    struct digest added = digest ? *digest : digest_of(value);
+    buffer_add(&key->fields, digest_view(&added));
+}
+
+void key_add(struct key *key, const char *tag, struct view value)
+{
+    key_add_digested(key, tag, value, NULL);
 }
 
 void key_add_number(struct key *key, const char *tag, uint64_t value)

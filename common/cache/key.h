@@ -14,6 +14,11 @@ struct key {
 void key_init(struct key *key, const char *scheme);
 
 void key_add(struct key *key, const char *tag, struct view value);
+
+/* As key_add, with less work where `digest`, which is that of `value`, is not NULL. */
+void key_add_digested(struct key *key, const char *tag, struct view value,
+                      const struct digest *digest);
+
 void key_add_number(struct key *key, const char *tag, uint64_t value);
 
 /* NULL differs from the empty string. */

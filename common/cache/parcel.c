@@ -23,17 +23,6 @@ bool parcel_pack(const struct entry *entry, struct digest key, const struct mac_
     return !out->failed;
 }
 
-static enum reason verify(struct entry *entry, struct digest key, const struct mac_key *mac_key,
-                          const uint8_t *mac)
-{
-    enum reason reason = entry_decode(entry, key)
-                             ? mac_check(mac_key, entry->memory, view_of(mac, MAC_BYTES))
-                             : REASON_CORRUPT_ENTRY;
-    if (reason)
-        entry_release(entry);
-    return reason;
-}
-
 enum reason parcel_unpack(struct view parcel, struct digest key, const struct mac_key *mac_key,
                           struct entry *entry)
 {
@@ -45,7 +34,12 @@ enum reason parcel_unpack(struct view parcel, struct digest key, const struct ma
     if (!memory)
         return REASON_OUT_OF_MEMORY;
     memcpy(memory, parcel.data, size_bytes);
-    return verify(entry, key, mac_key, parcel.data + size_bytes);
+    struct view mac = view_of(parcel.data + size_bytes, MAC_BYTES);
+    enum reason reason =
+        entry_decode(entry, key) ? mac_check(mac_key, entry->memory, mac) : REASON_CORRUPT_ENTRY;
+    if (reason)
+        entry_release(entry);
+    return reason;
 }
 
 /* A damaged size must not take the host's memory. */
@@ -58,22 +52,27 @@ static bool size_is_plausible(struct parcel_place place, struct digest key)
            entry_peek_kind(view_of(head, sizeof(head)), place.size_bytes - MAC_BYTES, key);
 }
 
+static enum reason check_mac(struct parcel_place place, const struct mac_key *mac_key,
+                             struct view signed_bytes)
+{
+    struct mac mac = {{0}};
+    if (mac_key->is_set &&
+        !file_read_at(place.fd, mac.bytes, MAC_BYTES, place.offset + signed_bytes.size))
+        return errno == ENODATA ? REASON_CORRUPT_ENTRY : REASON_STORE_UNREADABLE;
+    return mac_check(mac_key, signed_bytes, view_of(mac.bytes, MAC_BYTES));
+}
+
 enum reason parcel_read(struct parcel_place place, struct digest key, const struct mac_key *mac_key,
                         struct entry *entry)
 {
     *entry = (struct entry){0};
     if (!size_is_plausible(place, key))
         return REASON_CORRUPT_ENTRY;
-    size_t size_bytes = place.size_bytes - MAC_BYTES;
-    uint8_t *memory = entry_allocate(entry, size_bytes);
-    if (!memory)
-        return REASON_OUT_OF_MEMORY;
-    struct mac mac = {{0}};
-    if (file_read_at(place.fd, memory, size_bytes, place.offset) &&
-        (!mac_key->is_set ||
-         file_read_at(place.fd, mac.bytes, MAC_BYTES, place.offset + size_bytes)))
-        return verify(entry, key, mac_key, mac.bytes);
-    enum reason reason = errno == ENODATA ? REASON_CORRUPT_ENTRY : REASON_STORE_UNREADABLE;
-    entry_release(entry);
+    enum reason reason =
+        entry_read(entry, key, place.fd, place.offset, place.size_bytes - MAC_BYTES);
+    if (!reason)
+        reason = check_mac(place, mac_key, entry->memory);
+    if (reason)
+        entry_release(entry);
     return reason;
 }

@@ -61,16 +61,11 @@ static bool has_plausible_size(const struct disk_file *file, struct digest key)
 static enum reason read_verified(const struct disk_file *file, struct digest key,
                                  struct entry *entry)
 {
-    size_t size = (size_t)file->status.st_size;
     if (!has_plausible_size(file, key))
         return REASON_CORRUPT_ENTRY;
-    uint8_t *memory = entry_allocate(entry, size);
-    if (!memory)
-        return REASON_OUT_OF_MEMORY;
-    if (file_read_at(file->fd, memory, size, 0) && entry_decode(entry, key))
-        return REASON_NONE;
-    entry_release(entry);
-    return REASON_CORRUPT_ENTRY;
+    enum reason reason = entry_read(entry, key, file->fd, 0, (size_t)file->status.st_size);
+    /* A file of our own that cannot be read is replaced like any damaged one. */
+    return reason == REASON_STORE_UNREADABLE ? REASON_CORRUPT_ENTRY : reason;
 }
 
 enum reason shard_read(const struct shard *shard, struct digest key, struct entry *entry)

@@ -26,7 +26,7 @@ void ptx_job_key_entry(struct key *key, const struct image_entry *entry)
     key_add_number(key, "packing", entry->packing);
     key_add_number(key, "debug", entry->debug);
     key_add(key, "entry options", entry->options);
-    key_add(key, "entry", entry->stored);
+    key_add_digested(key, "entry", entry->stored, entry->has_digest ? &entry->digest : NULL);
 }
 
 enum reason ptx_job_keys(const struct ptx_job *job, struct ptx_keys *keys)

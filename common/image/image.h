@@ -1,8 +1,9 @@
-/* GPU code images: fatbin containers, cubins and PTX. Parsing reads headers only, checks every
- * bound, and borrows the caller's bytes. */
+/* GPU code images: fatbin containers, cubins and PTX. Parsing reads headers only, but for bare
+ * PTX. It checks every bound, and borrows the caller's bytes. */
 #pragma once
 
 #include "common/base/buffer.h"
+#include "common/base/digest.h"
 #include "common/base/reason.h"
 
 /* An image that claims more than these is corrupt. */
@@ -40,6 +41,9 @@ struct image_entry {
     uint64_t size_bytes; /* Of the unpacked payload, as the header claims. */
     struct view options; /* The compiler options stored with the entry. */
     struct view name;
+    /* Of `stored`, for bare PTX alone: finding its end has read it all anyway. */
+    bool has_digest;
+    struct digest digest;
 };
 
 enum image_format {

@@ -95,10 +95,10 @@ static bool take_target(struct scanner *scanner, struct image_entry *entry)
 enum reason ptx_parse(struct image *image, struct view bytes)
 {
     struct scanner scanner = {.text = bytes};
-    struct image_entry entry = {.kind = CODE_PTX};
+    struct image_entry entry = {.kind = CODE_PTX, .stored = bytes, .has_digest = true};
     if (!take_version(&scanner, &entry) || !take_target(&scanner, &entry))
         return REASON_UNKNOWN_IMAGE;
-    entry.stored = view_of(bytes.data, strnlen((const char *)bytes.data, bytes.size));
+    entry.digest = digest_of_string(&entry.stored);
     if (entry.stored.size == IMAGE_MAX_BYTES)
         return REASON_CORRUPT_IMAGE;
     return image_set_bare(image, IMAGE_PTX, &entry);

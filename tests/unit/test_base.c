@@ -59,6 +59,26 @@ START_TEST(digest_is_the_same_on_every_instruction_set)
 }
 END_TEST
 
+START_TEST(digest_of_a_string_is_that_of_its_bytes)
+{
+    static char text[300000];
+    for (size_t i = 0; i < sizeof(text); i++)
+        text[i] = (char)(1 + (i * i >> 3) % 255);
+    static const size_t sizes[] = {0, 1, 240, 241, 16383, 16384, 16385, 131072, 262145};
+    for (size_t i = 0; i < ARRAY_COUNT(sizes); i++) {
+        struct view bounded = view_of(text, sizes[i]);
+        struct digest expected = digest_of(bounded);
+        ck_assert(digest_equal(digest_of_string(&bounded), expected) && bounded.size == sizes[i]);
+
+        char replaced = text[sizes[i]];
+        text[sizes[i]] = '\0';
+        struct view ended = view_of(text, UINT32_MAX);
+        ck_assert(digest_equal(digest_of_string(&ended), expected) && ended.size == sizes[i]);
+        text[sizes[i]] = replaced;
+    }
+}
+END_TEST
+
 static struct digest key_of(const char *first, const char *second)
 {
     struct key key;
@@ -153,6 +173,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, cursor_stops_at_the_end);
     tcase_add_test(tests, array_keeps_its_items_as_it_grows);
     tcase_add_test(tests, digest_is_the_same_on_every_instruction_set);
+    tcase_add_test(tests, digest_of_a_string_is_that_of_its_bytes);
     tcase_add_test(tests, key_keeps_fields_apart);
     tcase_add_test(tests, key_covers_all_of_a_long_value);
     tcase_add_test(tests, words_match_as_people_type_them);

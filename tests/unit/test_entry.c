@@ -1,8 +1,11 @@
 #include "common/base/array.h"
+#include "common/base/file.h"
 #include "common/cache/entry_format.h"
 #include "tests/unit/unit.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static const struct digest KEY = {{1, 2, 3}};
 
@@ -14,6 +17,21 @@ static struct entry small_entry(void)
     return entry;
 }
 
+static bool reads(struct view file, struct digest key)
+{
+    struct view prefix = view_of_string("prefix");
+    int fd = memfd_create("entry", 0);
+    ck_assert(file_write(fd, prefix) && file_write(fd, file));
+    struct entry entry;
+    ck_assert_int_eq(entry_read(&entry, key, fd, prefix.size, file.size + 1), REASON_CORRUPT_ENTRY);
+    bool ok = entry_read(&entry, key, fd, prefix.size, file.size) == REASON_NONE;
+    ck_assert(ok ? view_equal(entry.memory, file) : !entry.memory.data);
+    entry_release(&entry);
+    close(fd);
+    return ok;
+}
+
+/* From memory, and from a file alike. */
 static bool decodes(struct view file, struct digest key)
 {
     struct entry entry;
@@ -21,6 +39,7 @@ static bool decodes(struct view file, struct digest key)
     ck_assert_ptr_nonnull(memory);
     memcpy(memory, file.data, file.size);
     bool ok = entry_decode(&entry, key);
+    ck_assert(reads(file, key) == ok);
     entry_release(&entry);
     return ok;
 }
@@ -45,7 +64,7 @@ END_TEST
 /* Each side of every change in how memory is obtained. */
 static const size_t SIZES[] = {1, 130000, 132000, 1048000, 1049000, 2097000, 2098000, 3200000};
 
-START_TEST(parts_are_aligned_and_terminated)
+START_TEST(large_parts_are_aligned_terminated_and_checked)
 {
     size_t size = SIZES[_i];
     uint8_t *bytes = malloc(size);
@@ -61,6 +80,9 @@ START_TEST(parts_are_aligned_and_terminated)
         ck_assert_uint_eq((uintptr_t)part.data % ENTRY_PART_ALIGNMENT, 0);
         ck_assert_uint_eq(part.data[part.size], 0);
     }
+    ck_assert(decodes(copy.memory, (struct digest){0}));
+    ((uint8_t *)copy.parts[2].bytes.data)[size - 1] ^= 1;
+    ck_assert(!decodes(copy.memory, (struct digest){0}));
     entry_release(&copy);
     free(bytes);
 }
@@ -88,6 +110,7 @@ END_TEST
 void unit_add_tests(TCase *tests)
 {
     tcase_add_test(tests, copy_keeps_texts_and_tells_empty_from_absent);
-    tcase_add_loop_test(tests, parts_are_aligned_and_terminated, 0, ARRAY_COUNT(SIZES));
+    tcase_add_loop_test(tests, large_parts_are_aligned_terminated_and_checked, 0,
+                        ARRAY_COUNT(SIZES));
     tcase_add_test(tests, every_flip_every_cut_and_another_key_are_refused);
 }
