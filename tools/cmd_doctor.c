@@ -20,6 +20,10 @@ static const struct {
     {"store", check_store},
     {"logs", check_logs},
     {"driver_cache", check_driver_cache},
+    {"key_file", check_key_file},
+    {"seeds", check_seeds},
+    {"remote", check_remote},
+    {"ptxas", check_ptxas},
     {"other_preloads", check_other_preloads},
     {"preload", check_preload},
 };

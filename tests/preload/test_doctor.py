@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import BUILD, FAKE, HOSTS, files_under
+from harness import BUILD, FAKE, HOSTS, files_under, toolkit_program
 
 
 def examine(box, status=0, **options):
@@ -36,6 +36,10 @@ def test_healthy_machine_is_left_as_it_was(box):
         ({"JITLENS_CACHE_DIR": "/dev/null/x"}, "store", "failed", "cannot be written"),
         ({"JITLENS_LOG_DIR": "/dev/null/x"}, "logs", "failed", "cannot be written"),
         ({"CUDA_DEVCODE_PATH": "/x"}, "preload", "warning", "CUDA_DEVCODE_PATH=/x"),
+        ({"JITLENS_KEY_FILE": "/absent"}, "key_file", "warning", "cannot be read"),
+        ({"JITLENS_SEEDS": "/absent"}, "seeds", "warning", "/absent (a seed is missing"),
+        ({"JITLENS_REMOTE": "/dev/null/x"}, "remote", "warning", "fails a look-up"),
+        ({"JITLENS_PTXAS": "/absent"}, "ptxas", "warning", "no ptxas"),
         ({"FAKE_CUDA_RESULT": 200}, "preload", "failed", "refused"),
     ],
 )
@@ -43,6 +47,19 @@ def test_fault_is_named_with_a_remedy(box, env, name, status, seen):
     check = examine(box, status=int(status == "failed"), env=env)[name]
     assert (check["status"], seen in check["seen"]) == (status, True), check
     assert check["remedy"]
+
+
+def test_sound_sharing_is_ok_and_a_foreign_seed_is_not(machine, tmp_path):
+    builder = machine(remote=tmp_path / "shared")
+    builder.work("ptx")
+    ptxas = toolkit_program("ptxas")
+    node = machine(seeds=builder.export(), remote=tmp_path / "shared", ptxas=ptxas)
+    checks = examine(node)
+    assert {checks[name]["status"] for name in ("seeds", "remote", "ptxas")} == {"ok"}
+
+    (tmp_path / "key").write_text("a secret of enough length")
+    checks = examine(node, env={"JITLENS_KEY_FILE": tmp_path / "key"})
+    assert (checks["key_file"]["status"], checks["seeds"]["status"]) == ("ok", "warning")
 
 
 def test_other_preloads_are_listed(box):

@@ -39,6 +39,10 @@ void check_switches(const struct patient *patient, struct diagnosis *diagnosis);
 void check_store(const struct patient *patient, struct diagnosis *diagnosis);
 void check_logs(const struct patient *patient, struct diagnosis *diagnosis);
 void check_driver_cache(const struct patient *patient, struct diagnosis *diagnosis);
+void check_key_file(const struct patient *patient, struct diagnosis *diagnosis);
+void check_seeds(const struct patient *patient, struct diagnosis *diagnosis);
+void check_remote(const struct patient *patient, struct diagnosis *diagnosis);
+void check_ptxas(const struct patient *patient, struct diagnosis *diagnosis);
 void check_other_preloads(const struct patient *patient, struct diagnosis *diagnosis);
 
 /* Runs this program again under the preload, where it calls trial_run. Changes the environment. */

@@ -1,0 +1,89 @@
+/* Checks of the settings that bring code from elsewhere. Each is silent unless it is set. */
+#include "common/cache/remote.h"
+#include "common/cache/seed.h"
+#include "common/cache/seed_paths.h"
+#include "common/compile/ptxas.h"
+#include "tools/doctor/checks.h"
+
+#include <stdlib.h>
+
+static void add_outcome(struct diagnosis *diagnosis, enum reason reason, const char *remedy)
+{
+    if (!reason)
+        return;
+    buffer_printf(&diagnosis->seen, " (%s)", reason_cause(reason));
+    diagnose(diagnosis, HEALTH_WARNING, remedy);
+}
+
+void check_key_file(const struct patient *patient, struct diagnosis *diagnosis)
+{
+    if (!patient->config->key_file)
+        return;
+    struct mac_key key;
+    buffer_add_string(&diagnosis->seen, patient->config->key_file);
+    add_outcome(diagnosis, mac_key_load(patient->config, &key),
+                "Mend JITLENS_KEY_FILE: until then, no seed or remote is used.");
+}
+
+/* Reads the table and one entry. */
+static enum reason try_seed(const char *path, const struct mac_key *key)
+{
+    struct seed seed;
+    struct seed_slot *slots = NULL;
+    size_t count = 0;
+    struct entry entry = {0};
+    enum reason reason = seed_open(&seed, path);
+    if (!reason)
+        reason = seed_list(&seed, &slots, &count);
+    if (!reason && count)
+        reason = seed_read(&seed, slots, key, &entry);
+    entry_release(&entry);
+    free(slots);
+    seed_close(&seed);
+    return reason;
+}
+
+void check_seeds(const struct patient *patient, struct diagnosis *diagnosis)
+{
+    const struct config *config = patient->config;
+    struct mac_key key;
+    struct seed_paths paths = {0};
+    if (config->seeds && !mac_key_load(config, &key))
+        seed_paths_find(&paths, config->seeds);
+    for (size_t i = 0; i < paths.count; i++) {
+        buffer_printf(&diagnosis->seen, "%s%s", i ? ", " : "", paths.items[i]);
+        add_outcome(diagnosis, try_seed(paths.items[i], &key),
+                    "Mend JITLENS_SEEDS, or export the seed again, with this key file if any.");
+    }
+    seed_paths_release(&paths);
+}
+
+void check_remote(const struct patient *patient, struct diagnosis *diagnosis)
+{
+    const struct config *config = patient->config;
+    struct mac_key key;
+    if (!remote_address_is_set(&config->remote) || mac_key_load(config, &key))
+        return;
+    struct entry entry = {0};
+    enum reason reason =
+        remote_get(&(struct remote){.config = config}, (struct digest){0}, &key, &entry);
+    entry_release(&entry);
+    bool answers = !reason || reason == REASON_NOT_CACHED;
+    buffer_add_string(&diagnosis->seen, answers ? "answers a look-up" : "fails a look-up");
+    add_outcome(diagnosis, answers ? REASON_NONE : reason, "Check JITLENS_REMOTE, and the server.");
+}
+
+void check_ptxas(const struct patient *patient, struct diagnosis *diagnosis)
+{
+    const char *path = patient->config->ptxas;
+    struct ptx_compiler compiler;
+    if (!path)
+        return;
+    if (ptxas_identify(&compiler, path)) {
+        buffer_printf(&diagnosis->seen, "%s, %s", compiler.name, path);
+        ptx_compiler_release(&compiler);
+    } else {
+        buffer_printf(&diagnosis->seen, "%s is no ptxas that runs here", path);
+        diagnose(diagnosis, HEALTH_WARNING, "Set JITLENS_PTXAS to the path of a ptxas.");
+    }
+}
