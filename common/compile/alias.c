@@ -63,7 +63,7 @@ static bool merge_in_front(void *front, enum tier tier, const struct entry *old,
 enum reason alias_add(struct tiers *tiers, struct digest input, struct alias_member member)
 {
     return tiers_merge(tiers, alias_key(input), TIER_REMOTE, merge_in_front,
-                       &(struct alias){{member}, 1});
+                       &(struct alias){.members = {member}, .count = 1});
 }
 
 enum reason alias_import(struct tiers *tiers, struct digest key, const struct entry *foreign)
@@ -79,6 +79,7 @@ static struct alias gather(struct tiers *tiers, struct digest key)
     struct tiers_walk walk = {0};
     for (struct entry copy; tiers_next(tiers, key, &walk, &copy); entry_release(&copy))
         append_members(&alias, &copy);
+    alias.failure = walk.failure;
     return alias;
 }
 
@@ -106,7 +107,7 @@ static long distance(struct alias_member member, unsigned driver_version)
 struct alias alias_find(struct tiers *tiers, struct digest input, unsigned driver_version)
 {
     struct alias all = gather(tiers, alias_key(input));
-    struct alias sorted = {0};
+    struct alias sorted = {.failure = all.failure};
     for (size_t i = 0; i < all.count; i++) {
         struct alias_member member = all.members[i];
         if (!alias_is_loadable(member.cuda_version, driver_version))

@@ -18,6 +18,7 @@ struct alias_member {
 struct alias {
     struct alias_member members[ALIAS_MAX_MEMBERS];
     size_t count;
+    enum reason failure; /* Why some tier's members may be missing. */
 };
 
 /* `input` is the key of the input, from ptx_job_keys. */

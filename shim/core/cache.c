@@ -45,6 +45,9 @@ bool cache_wants_result(struct event *event)
     enum reason reason = engine.config.mode == MODE_READONLY ? REASON_READONLY_MODE
                                                              : store_check_writable(engine.store);
     if (reason) {
+        /* The bypass takes the place of what the look-up met, such as a missing seed. */
+        if (event->reason && !event->miss.cause)
+            miss_set(event, MISS_OTHER, reason_cause(event->reason));
         event_bypass(event, reason);
         return false;
     }

@@ -59,6 +59,14 @@ def test_a_refused_cubin_falls_back(machine):
     assert reuse(node) == [None]
 
 
+def test_an_unsigned_compatible_seed_is_refused_by_name(machine, tmp_path):
+    builder = machine()
+    builder.work("ptx")
+    (tmp_path / "key").write_text("a secret of enough length")
+    node = machine(reuse="compatible", seeds=builder.export(), key_file=tmp_path / "key")
+    assert node.work("ptx", env=UPGRADED) == "mac_mismatch"
+
+
 @pytest.mark.parametrize("way", ["seed", "import", "remote"])
 def test_compatible_entries_travel(machine, way, tmp_path):
     builder = machine(remote=tmp_path / "shared")

@@ -37,6 +37,13 @@ def test_seed_serves_another_machine(machine, kind):
         assert not reader.cache.exists()
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_readonly_mode_names_the_fault_of_a_seed(machine, kind):
+    reader = machine(seeds="absent.seed", mode="readonly")
+    reader.work(kind)
+    assert "a seed is missing" in reader.tool("report").stdout
+
+
 def test_export_of_a_run_holds_only_what_it_used(machine, seed):
     builder = machine(seeds=seed, run="this")
     builder.work("ptx", 2)

@@ -25,20 +25,29 @@ const struct ptx_compiler *reuse_ptxas(const struct gpu *gpu)
     return ptxas && alias_is_loadable(ptxas->cuda_version, gpu->version) ? ptxas : NULL;
 }
 
-/* What is only noted is not copied from the remote. */
-static bool fetch(struct digest key, struct entry *entry, enum tier *tier)
+static void note_failure(struct load *load, enum reason reason)
 {
-    return engine.config.reuses_compatible
-               ? !tiers_get(engine.tiers, key, entry, tier)
-               : tiers_next(engine.tiers, key, &(struct tiers_walk){0}, entry);
+    if (engine.config.reuses_compatible && !load->event.reason && reason != REASON_NOT_CACHED)
+        load->event.reason = reason;
+}
+
+/* What is only noted is not copied from the remote. */
+static bool fetch(struct load *load, struct digest key, enum tier *tier)
+{
+    if (!engine.config.reuses_compatible)
+        return tiers_next(engine.tiers, key, &(struct tiers_walk){0}, &load->served);
+    enum reason reason = tiers_get(engine.tiers, key, &load->served, tier);
+    note_failure(load, reason);
+    return !reason;
 }
 
 bool reuse_find(struct load *load, struct digest input, bool (*suits)(const struct load *load))
 {
     struct alias alias = alias_find(engine.tiers, input, load->gpu->version);
+    note_failure(load, alias.failure);
     for (size_t i = 0; i < alias.count; i++) {
         enum tier tier = TIER_LOCAL;
-        if (!fetch(alias.members[i].result, &load->served, &tier))
+        if (!fetch(load, alias.members[i].result, &tier))
             continue;
         if (!suits(load)) {
             entry_release(&load->served);
