@@ -135,7 +135,7 @@ static int work(struct warming *warming, const struct config *config, uint64_t s
         return command_error("cannot keep the inputs in a temporary file: %s",
                              strerror(agenda->error));
     struct outcome outcome = {agenda, clock_monotonic_ns() - start_ns, warming->is_dry_run,
-                              .lacks_input = warming->command.problem_count > 0};
+                              warming->replays, .lacks_input = warming->command.problem_count > 0};
     int exit_code = (warming->wants_json ? outcome_print_json : outcome_print_text)(&outcome);
     return warming->command.problem_count ? EXIT_BAD_INPUT : exit_code;
 }

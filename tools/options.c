@@ -9,11 +9,12 @@ bool options_take_value(char ***next, const char *name, const char **value)
 {
     const char *word = **next;
     size_t length = strlen(name);
-    if (strncmp(word, name, length) != 0 || (word[length] && word[length] != '='))
+    bool is_letter = length == 2;
+    if (strncmp(word, name, length) != 0 || (word[length] && word[length] != '=' && !is_letter))
         return false;
     (*next)++;
     if (word[length])
-        *value = word + length + 1;
+        *value = word + length + (word[length] == '=');
     else
         *value = **next && strncmp(**next, "--", 2) != 0 ? *(*next)++ : "";
     return true;

@@ -4,8 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Whether **next is the option `name`, as "NAME VALUE" or "NAME=VALUE". If so, steps over it and
- * sets *value, to "" where it is missing. The list ends with NULL. */
+/* Whether **next is the option `name`, as "NAME VALUE" or "NAME=VALUE", or as "-j2" for a single
+ * letter. If so, steps over it and sets *value, to "" where it is missing. The list ends with NULL.
+ */
 bool options_take_value(char ***next, const char *name, const char **value);
 
 /* Whether **next is `name`. If so, steps over it and sets *flag. */

@@ -353,3 +353,21 @@ def test_replay_when_the_working_folder_is_gone(box, is_relative):
     cwd = second if is_relative else box.root
     assert counts(warm(box, *replay, cwd=cwd, **WITHOUT_DRIVER)) == {"compiled": 1}
     assert new.check([["chdir", second], *steps]) == [HIT]
+
+
+def test_options_as_people_type_them(node, images):
+    env = {"PATH": f"/absent:{TOOLKIT}/bin"}
+    result = warm(node, "-j2", "--ptxas", "ptxas", images.ptx(), env=env)
+    assert (counts(result), result["needs_compatible_reuse"]) == ({"compiled": 1}, True)
+
+
+def test_replay_says_when_no_input_was_kept(node, images):
+    assert load(node, images.ptx(), env={"JITLENS_KEEP_INPUTS": "off"}) == ["miss"]
+    assert "no inputs to replay" in node.tool("warm", "--replay", env=UPGRADED).stdout
+
+
+@pytest.mark.parametrize(("isa", "remedy"), [("9.9", "a newer ptxas"), ("10.0", "a newer driver")])
+def test_no_ptxas_is_offered_for_a_later_major_version(node, isa, remedy):
+    path = node.root / "new.ptx"
+    path.write_text(f".version {isa}\n.target sm_80\n")
+    assert remedy in node.tool("warm", path, status=1).stdout

@@ -2,6 +2,7 @@
 
 #include "common/base/array.h"
 #include "common/compile/ptx_traces.h"
+#include "common/image/select.h"
 #include "tools/scratch.h"
 
 #include <errno.h>
@@ -138,6 +139,17 @@ static void plan_compile(struct agenda *agenda, struct task *task, const struct 
     entry_release(&input);
 }
 
+/* A driver loads no cubin of a later major version, whichever ptxas made it. */
+static void fail_as_too_new(struct task *task, const struct image_entry *entry,
+                            const struct ptx_compiler *usual)
+{
+    bool needs_driver =
+        !usual->is_program && entry->isa_major > select_newest_isa(usual->cuda_version).major;
+    task_fail(&task->outcome, "PTX %u.%u is too new for %s; %s", entry->isa_major, entry->isa_minor,
+              usual->name,
+              needs_driver ? "it needs a newer driver" : "set JITLENS_PTXAS to a newer ptxas");
+}
+
 void agenda_add_ptx(struct agenda *agenda, struct ptx_job job)
 {
     struct ptx_keys keys = {0};
@@ -156,8 +168,7 @@ void agenda_add_ptx(struct agenda *agenda, struct ptx_job job)
     else if (!has_any)
         task_fail(&task->outcome, "there is neither a driver nor a ptxas; set JITLENS_PTXAS");
     else if (!job.compiler)
-        task_fail(&task->outcome, "PTX %u.%u is too new for %s; set JITLENS_PTXAS to a newer ptxas",
-                  job.entry->isa_major, job.entry->isa_minor, agenda->compilers->usual.name);
+        fail_as_too_new(task, job.entry, &agenda->compilers->usual);
     else if (!find_cached(agenda, &job, &keys, &task->outcome))
         plan_compile(agenda, task, &job);
 }

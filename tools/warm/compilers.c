@@ -14,23 +14,28 @@ static bool try_folder(struct ptx_compiler *compiler, struct view folder, const 
 {
     struct buffer path = {0};
     buffer_add(&path, folder);
-    buffer_add_string(&path, name);
+    buffer_printf(&path, "/%s", name);
     bool found = folder.size && ptxas_identify(compiler, buffer_string(&path));
     buffer_release(&path);
     return found;
+}
+
+static bool find_on_path(struct ptx_compiler *compiler, const char *name)
+{
+    struct view folders = view_of_string(getenv("PATH"));
+    for (struct view folder; text_next_field(&folders, ':', &folder);)
+        if (try_folder(compiler, folder, name))
+            return true;
+    return false;
 }
 
 static bool find_ptxas(struct ptx_compiler *compiler)
 {
     static const char *const roots[] = {"CUDA_HOME", "CUDA_PATH"};
     for (size_t i = 0; i < ARRAY_COUNT(roots); i++)
-        if (try_folder(compiler, view_of_string(getenv(roots[i])), "/bin/ptxas"))
+        if (try_folder(compiler, view_of_string(getenv(roots[i])), "bin/ptxas"))
             return true;
-    struct view folders = view_of_string(getenv("PATH"));
-    for (struct view folder; text_next_field(&folders, ':', &folder);)
-        if (try_folder(compiler, folder, "/ptxas"))
-            return true;
-    return ptxas_identify(compiler, "/usr/local/cuda/bin/ptxas");
+    return find_on_path(compiler, "ptxas") || ptxas_identify(compiler, "/usr/local/cuda/bin/ptxas");
 }
 
 static bool find_drivers(struct ptx_compiler *compiler)
@@ -45,8 +50,9 @@ static bool find_drivers(struct ptx_compiler *compiler)
 
 static int identify(struct ptx_compiler *compiler, const char *path)
 {
-    return ptxas_identify(compiler, path) ? EXIT_FINE
-                                          : command_error("%s is no ptxas that runs here", path);
+    bool found =
+        (!strchr(path, '/') && find_on_path(compiler, path)) || ptxas_identify(compiler, path);
+    return found ? EXIT_FINE : command_error("%s is no ptxas that runs here", path);
 }
 
 int compilers_find(struct compilers *compilers, const char *forced, const char *configured)

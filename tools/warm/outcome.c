@@ -9,6 +9,10 @@ static const char *const state_names[] = {[TASK_WAITING] = "waiting",
                                           [TASK_COMPILED] = "compiled",
                                           [TASK_FAILED] = "failed"};
 
+static const char nothing_to_replay[] =
+    "There are no inputs to replay. None are kept outside cache mode, with\n"
+    "JITLENS_KEEP_INPUTS=off, or in a seed made without --with-inputs.";
+
 static size_t count(const struct agenda *agenda, enum task_state state)
 {
     size_t found = 0;
@@ -61,7 +65,7 @@ int outcome_print_text(const struct outcome *outcome)
     }
     size_t waiting = count(agenda, TASK_WAITING);
     if (agenda->count == 0 && !outcome->lacks_input)
-        puts("Nothing needs to be compiled.");
+        puts(outcome->is_replay ? nothing_to_replay : "Nothing needs to be compiled.");
     else if (outcome->is_dry_run)
         printf("%zu to compile or check, %zu already cached, %zu failed\n", waiting,
                count(agenda, TASK_CACHED), count(agenda, TASK_FAILED));

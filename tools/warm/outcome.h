@@ -6,7 +6,7 @@
 struct outcome {
     const struct agenda *agenda;
     uint64_t elapsed_ns;
-    bool is_dry_run;
+    bool is_dry_run, is_replay;
     bool lacks_input; /* A path could not be read. */
 };
 
