@@ -76,7 +76,8 @@ def screen(box):
     """The text report with its blank space collapsed, once it is known to fit."""
     lines = box.tool("report").stdout.splitlines()
     assert len(lines) <= 24
-    assert max(map(len, lines)) <= 80
+    assert max(len(line) for line in lines if "-gencode" not in line) <= 80
+    assert not [line for line in lines if line.endswith("-gencode")]  # Whole, to be pasted.
     return " ".join(" ".join(lines).split())
 
 
@@ -372,3 +373,10 @@ def test_users_text_stays_text(box):
     assert all(line.isprintable() for line in text.split("\n"))
     assert "kernel \\x1b[2J</script>\\x0a" in screen(box)
     assert_has(box.events()[0], owner=name, failed_kernel=name)
+
+
+def test_joined_logs_are_refused(node):
+    assert [node.work("ptx"), node.work("ptx")] == ["miss", "local"]
+    joined = node.root / "all.jsonl"
+    joined.write_bytes(b"".join(path.read_bytes() for path in node.root.rglob("*/*.jsonl")))
+    assert "several logs were joined" in node.tool("report", joined, status=2).stderr

@@ -203,3 +203,7 @@ def test_only_the_default_log_folder_is_pruned(box):
     shell(box, "true", "-q", env={"JITLENS_LOG_DIR": None})
     assert len(os.listdir(folder)) == 1000
     assert min(os.listdir(folder)) == "jitlens-10005-1.jsonl"
+
+
+def test_fail_on_does_not_pass_a_run_that_left_no_log(box):
+    assert "no log to check" in box.tool("run", "--fail-on", "ptx_jit", "true", status=2).stderr

@@ -16,6 +16,7 @@ struct parse {
     struct reading *reading;
     uint64_t offset; /* Of the line in hand. */
     size_t record_count;
+    bool is_joined; /* Another process's log begins at that line. */
     struct intern ids;
     uint32_t *event_of_id; /* By the id's number, less 1. */
     size_t id_count;
@@ -163,6 +164,8 @@ static bool read_record(struct parse *parse, struct view line)
         parse->reading->out_of_memory |= !event;
     } else if (strcmp(kind, "lookup") == 0) {
         read_lookup(parse, record);
+    } else if (strcmp(kind, "process") == 0 && log->process_line.size) {
+        parse->is_joined = true;
     } else if (strcmp(kind, "process") == 0) {
         log->heading = heading_of(record, parse->reading);
         keep_line(parse, &log->process_line, line);
@@ -183,7 +186,7 @@ static size_t read_lines(struct parse *parse)
 {
     size_t line_count = 0;
     uint64_t next = 0;
-    while (!reading_ran_out_of_memory(parse->reading)) {
+    while (!parse->is_joined && !reading_ran_out_of_memory(parse->reading)) {
         struct view line;
         parse->offset = next;
         enum line_status status = line_reader_next(&parse->log->lines, &next, &line);
@@ -211,6 +214,9 @@ bool process_log_read(struct process_log *log, const char *path, struct reading 
     struct parse parse = {.log = log, .reading = reading};
     if (read_lines(&parse) && !parse.record_count)
         reading_reject(reading, path, "not a jitlens log");
+    if (parse.is_joined)
+        reading_reject(reading, path,
+                       "several logs were joined, and only the first is read; name their folder");
     intern_release(&parse.ids);
     free(parse.event_of_id);
 

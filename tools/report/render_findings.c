@@ -41,8 +41,15 @@ static void print_findings(const struct rendering *rendering, const struct summa
                            const struct findings *findings)
 {
     struct screen screen = {.coloured = colour_is_wanted(rendering->out)};
+    /* A run that loads nothing leaves no log, so the latest may be another than the user thinks. */
+    if (findings->count && summary->command.name) {
+        buffer_printf(&screen.draft, "%s%s",
+                      reading_text(rendering->reading, summary->command.name),
+                      summary->command.varies ? ", and others" : "");
+        screen_paragraph(&screen, "Program", 1);
+    }
     for (size_t i = 0; i < findings->count; i++) {
-        if (i)
+        if (screen.line_count)
             screen_line(&screen);
         print_finding(&screen, &findings->items[i]);
     }

@@ -11,8 +11,7 @@
 
 enum {
     FINDINGS_SHOWN = 3,
-    VALUE_LINES = 2,
-    VALUE_MAX_BYTES = 100, /* Sure to fit those lines: half a setting would mislead. */
+    VALUE_MAX_BYTES = 100, /* A longer setting is left to --findings. */
     NOTABLE_NS = 500 * 1000 * 1000
 };
 
@@ -426,8 +425,10 @@ static bool print_finding(struct page *page, const struct finding *finding)
     if (remedy->count > 1 && !value)
         buffer_add_string(page->draft, " see More.");
     screen_coloured_paragraph(&page->screen, COLOUR_GOOD, "Fix", 4);
-    buffer_add_string(page->draft, value ? remedy->lines[value] : "");
-    screen_paragraph(&page->screen, "", VALUE_LINES);
+    if (value) {
+        buffer_add_string(page->draft, remedy->lines[value]);
+        screen_verbatim(&page->screen, "");
+    }
     return remedy->count < 2 || value == 1;
 }
 

@@ -170,7 +170,7 @@ static int print_logs(struct report *report, const struct log_set *set)
         return command_error("memory ran out; the report is incomplete");
     if (exit_code != EXIT_FINE || reading->input_unreadable)
         return EXIT_BAD_INPUT;
-    if (request->fail_on && !request->may_lack_logs && !report->summary->processes)
+    if (request->fail_on && !report->summary->processes)
         return command_error("--fail-on has no log to check");
     return check_summary(request->fail_on, report->summary, reading);
 }
