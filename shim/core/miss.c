@@ -102,7 +102,9 @@ static void explain_repeat(struct event *event, const struct earlier *earlier)
 {
     if (earlier->stored_us > event->start_us)
         miss_set(event, MISS_CONCURRENT, NULL);
-    else if (!event->has_key || view_equal(earlier->key, digest_view(&event->key)))
+    else if (!event->has_key) /* Only a compile would tell its key. */
+        miss_set(event, MISS_OTHER, "it was evicted, or a file or a setting differs");
+    else if (view_equal(earlier->key, digest_view(&event->key)))
         miss_set(event, MISS_EVICTED, NULL);
     else
         miss_set(event, MISS_OTHER, "same source and options; a file or a setting differs");
