@@ -22,7 +22,7 @@ struct nvrtc_input {
     struct nvrtc_request request;
     char *library;                  /* The path of the NVRTC that compiled it. */
     char *working_folder;           /* Or NULL. */
-    struct nvrtc_strings variables; /* As putenv takes them: a bare NAME was not set. */
+    struct nvrtc_strings variables; /* From nvrtc_variables_list. */
     enum name_on_disk on_disk;      /* input_of_nvrtc finds this out itself. */
 };
 

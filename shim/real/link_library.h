@@ -40,6 +40,7 @@ struct link_library {
     void *add_data;
     struct link_getter getters[OUTPUT_COUNT]; /* Zeroed where it has none. */
     atomic_bool has_unseen_calls;             /* A handle could reach it past our hooks. */
+    atomic_bool is_altered;                   /* By an option that outlasts its link. */
     bool is_watched; /* For prints and variables. Under the engine's lock. */
 };
 

@@ -24,6 +24,7 @@ struct nvrtc_library {
     bool resolves_paths; /* It puts the working folder before each relative path that it tries. */
     const struct nvrtc_identity *_Atomic identity;
     _Atomic bool holds_builtins;
+    _Atomic bool is_altered; /* By an option that outlasts its compile. */
 
     __typeof__(nvrtcVersion) *version;
     __typeof__(nvrtcCompileProgram) *compile;

@@ -320,12 +320,9 @@ def test_compiler_that_uses_files_in_other_ways_is_not_stored(box, action, reaso
     assert [(event["cache"], event.get("reason")) for event in events] == expected
 
 
-@pytest.mark.parametrize(
-    "options", [["-Xcudafe=--trace_includes"], ["-Xnvvm=-Xopt", "-Xnvvm=-debug-pass=Arguments"]]
-)
-def test_what_the_compiler_prints_is_printed_each_time(project, options):
+def test_what_the_compiler_prints_is_printed_each_time(project):
     box = project.box
-    work = job('#include "value.h"', *options)
+    work = job('#include "value.h"', "-Xcudafe=--trace_includes")
     command = [sys.executable, JOBS, project.library, json.dumps(work)]
     env = {"LD_LIBRARY_PATH": project.library.parent}
     real = box.run(*command, env=env, fake=False, preload=False)

@@ -223,6 +223,7 @@ def test_text_beyond_the_stated_size_bypasses(linker, images):
     [
         ("-no-cache", {}, "link_no_cache"),
         ("-time", {}, "link_side_effect"),
+        ("-Ofc=mid", {}, "lasting_option"),
         ("-O3", {"CAN_FINALIZE_DEBUG": 0}, "link_debug_variable"),
         ("-O3", {"JITLENS_MODE": "observe"}, "observe_mode"),
         ("-O3", {"JITLENS_MODE": "readonly"}, "readonly_mode"),

@@ -102,7 +102,6 @@ SPELLINGS = [
     ["--jump-table-density=50", "-jtd=50", "-jtd 50"],
     ["--no-display-error-number", "-no-err-no"],
     ["--Ofast-compile=max", "-Ofc=max", "-Ofc max"],
-    ["--optimization-info=inline", "-opt-info=inline"],
     ["--relocatable-device-code=true", "-rdc=true", "-rdc true"],
     ["-dlto --gen-opt-lto", "-dlto -gen-opt-lto"],
     ["-arch=sm_100 --device-float128", "-arch=sm_100 -device-float128"],
@@ -142,6 +141,48 @@ def check_spellings(nvrtc, rows):
     assert list(zip(spellings, nvrtc.check(steps), strict=True)) == list(
         zip(spellings, expected, strict=True)
     )
+
+
+LOOP = """__device__ float square(float x) { return x * x; }
+__global__ void run(float *p, int n) {
+    for (int i = 0; i < n; i++) p[i] = square(p[i]) + p[i + 1];
+}"""
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "-Ofc=mid",
+        "--Ofast-compile mid",
+        "-opt-info=inline",
+        "-Xnvvm=-inline-info",
+    ],
+)
+def test_an_option_that_outlasts_its_compile_ends_caching(nvrtc, options):
+    plain = build(LOOP, "-DLEVEL=mid")
+    assert nvrtc.check([*build(LOOP, *options.split()), *plain]) == ["lasting_option"] * 2
+    altered = nvrtc.answers[-2]
+    assert nvrtc.check(plain) == [MISS]
+    assert nvrtc.answers[-2] != altered
+    assert nvrtc.check([*plain, *build(LOOP, *options.split()), *plain])[::2] == [
+        HIT,
+        "lasting_option",
+    ]
+
+
+def test_a_variable_that_changes_after_the_library_has_loaded(nvrtc):
+    name, value = "NV_NVVM_VERSION", "nvvm-latest"
+    plain, env = build(LOOP), {name: value}
+    assert nvrtc.check([["set_variable", name, value], *plain]) == ["late_variable"]
+    assert nvrtc.check([["set_variable", name, None], *plain], env=env) == ["late_variable"]
+    assert nvrtc.check(plain) + nvrtc.check(plain * 2, env=env) == [MISS, MISS, HIT]
+
+
+def test_readonly_mode_does_not_call_another_folders_result_evicted(nvrtc, box):
+    steps = build(KERNEL, "-lineinfo")
+    assert nvrtc.check(steps) == [MISS]
+    nvrtc.check([["chdir", "/"], *steps], env={"JITLENS_MODE": "readonly"})
+    assert box.records("compile")[-1]["miss"]["cause"] == "other"
 
 
 def test_spellings_of_an_option_share_a_key(nvrtc):

@@ -82,20 +82,23 @@ def test_failures_are_real_and_never_stored(nvvm, images):
         assert answers(run, "compile") != [0]
 
 
-@pytest.mark.parametrize("options", [["-show-src"], ["-Xllc", "-nvptx-emit-src"]])
-def test_ptx_that_quotes_its_source_file_is_never_stale(nvvm, box, images, options):
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [(["-show-src"], "link_side_effect"), (["-Xllc", "-nvptx-emit-src"], "lasting_option")],
+)
+def test_ptx_that_quotes_its_source_file_is_never_stale(nvvm, box, images, options, reason):
     script = [["create"], ["add", images.file(WITH_LINES.encode(), ".ll")]]
     script += [["compile", ARCH, "-generate-line-info", *options], *END]
     results = []
     for line in ("void idle() {}\n", "void idle() { /* edited */ }\n"):
         (box.root / "idle.cu").write_text(line)
-        results += answers(nvvm.check(script, "link_side_effect"), "get")
+        results += answers(nvvm.check(script, reason), "get")
     assert results[0] != results[1]
 
 
 def test_compile_that_prints_is_never_served(nvvm, images):
     script = [*start(images), ["compile", ARCH, "-Xopt", "-debug-pass=Arguments"], *END]
-    assert nvvm.check(script, "link_printed", "link_printed").stderr
+    assert nvvm.check(script, "lasting_option", "lasting_option").stderr
 
 
 def test_private_functions_end_the_caching(nvvm, images):
@@ -122,3 +125,12 @@ def test_variable_that_only_a_later_release_reads_is_checked(nvvm, box, images):
     (event,) = nvvm.check(script, "miss", env={"NVVM_IR_VER_NEW": "00"}).events("compile")
     assert event["miss"] == {"cause": "other", "detail": "NVVM_IR_VER_NEW"}
     later.unlink()
+
+
+def test_state_that_the_library_keeps_ends_caching(nvvm, images):
+    def script(*options):
+        return [*start(images), ["compile", ARCH, *options], *END]
+
+    nvvm.check(script(), "miss")
+    nvvm.check([*script("-Ofast-compile=mid"), *script()], ["lasting_option"] * 2)
+    nvvm.check([["set_variable", "NVVM_IR_VER_CHK", "0"], *script()], "late_variable")

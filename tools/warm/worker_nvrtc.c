@@ -1,6 +1,7 @@
 #include "common/base/array.h"
 #include "common/base/file.h"
 #include "common/base/library.h"
+#include "common/compile/nvrtc_variables.h"
 #include "tools/commands.h"
 #include "tools/warm/replay_log.h"
 #include "tools/warm/worker.h"
@@ -92,8 +93,6 @@ static bool compile_in(const struct api *api, const struct nvrtc_input *input, c
 
 static bool replay(const struct input *input, const char *library, const char *neutral)
 {
-    for (size_t i = 0; i < input->nvrtc.variables.count; i++)
-        putenv(input->nvrtc.variables.items[i]);
     struct api api;
     void *handle = open_library(library);
     if (!handle || !library_bind(handle, symbols, ARRAY_COUNT(symbols), &api)) {
@@ -107,7 +106,7 @@ static bool replay(const struct input *input, const char *library, const char *n
  * a stand-in, and a folder without headers. */
 int worker_run_nvrtc(char **arguments)
 {
-    static struct input input; /* The environment points into it. */
+    static struct input input;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (!arguments[0] || !arguments[1] || !arguments[2] || !arguments[3] || !arguments[4])
         return EXIT_BAD_INPUT;
@@ -202,6 +201,7 @@ void worker_replay_nvrtc(const struct agenda *agenda, const struct task *task,
     } else {
         spell_library(&input.nvrtc, &recorded);
         stand_in_make(stand_in, &input);
+        nvrtc_variables_adopt(&input.nvrtc.variables);
         if (*stand_in->folder) /* Its name would make one more input to replay, each time. */
             setenv("JITLENS_KEEP_INPUTS", "off", 1);
         replay_with(agenda->nvrtc ? agenda->nvrtc : buffer_string(&recorded), agenda, task,

@@ -11,5 +11,8 @@
     X(UNKNOWN_FUNCTION, "unknown_function", "an NVRTC function is newer than this jitlens")       \
     X(UNKNOWN_COMPILER, "unknown_compiler", "NVRTC or its builtins library cannot be identified") \
     X(UNREADABLE_OUTPUT, "unreadable_output", "NVRTC did not hand over one of its outputs")       \
+    X(LASTING_OPTION, "lasting_option", "an option changes the compiler for the whole process")   \
+    X(LATE_VARIABLE, "late_variable",                                                             \
+      "the program changed a variable that the compiler reads once")                              \
     X(NO_WORKING_FOLDER, "no_working_folder",                                                     \
       "the result may depend on a working folder that is gone")

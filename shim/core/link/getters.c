@@ -61,6 +61,8 @@ enum reason toolkit_capture(struct link *link, struct link_step *step)
     const struct toolkit_link *self = (struct toolkit_link *)link;
     if (print_count() != self->prints_before)
         return REASON_LINK_PRINTED;
+    if (self->library->is_altered) /* By another link, meanwhile. */
+        return REASON_LASTING_OPTION;
     unsigned wanted = step->request.action == LINK_COMPLETE ? self->wanted_outputs : 0;
     struct buffer parts[OUTPUT_COUNT] = {0};
     struct entry entry = {0};

@@ -1,7 +1,9 @@
 /* Serves an NVRTC compile, or runs it and keeps the result. */
 #include "common/base/clock.h"
+#include "common/compile/nvrtc_variables.h"
 #include "common/deps/line_sources.h"
 #include "shim/core/cache.h"
+#include "shim/core/compiler_state.h"
 #include "shim/core/engine.h"
 #include "shim/core/nvrtc/folder.h"
 #include "shim/core/nvrtc/job.h"
@@ -9,6 +11,17 @@
 #include "shim/real/file_trace.h"
 
 #include <stdlib.h>
+
+static enum reason check_library_state(const struct nvrtc_job *job)
+{
+    if (!job->library)
+        return REASON_NONE;
+    atomic_bool *is_altered = &job->library->is_altered;
+    size_t count = job->option_count > 0 ? (size_t)job->option_count : 0;
+    compiler_state_note_options(is_altered, 1, &(const char *){getenv("NVRTC_APPEND_FLAGS")});
+    enum reason reason = compiler_state_note_options(is_altered, count, job->options);
+    return reason ? reason : compiler_state_check_variables(nvrtc_early_variables);
+}
 
 /* Makes the keys, or tells why there are none. */
 static enum reason prepare(struct nvrtc_job *job)
@@ -163,6 +176,8 @@ static enum reason keep(struct nvrtc_job *job, struct trace *trace,
 
 static enum reason fetch_and_keep(struct nvrtc_job *job, struct trace *trace)
 {
+    if (job->library->is_altered) /* By another thread, meanwhile. */
+        return REASON_LASTING_OPTION;
     const struct nvrtc_request *request = &job->program->request;
     scan_text(view_of_string(getenv("NVRTC_APPEND_FLAGS")), trace);
     nvrtc_request_any_text(request, scan_text, trace);
@@ -208,7 +223,9 @@ static nvrtcResult run(struct nvrtc_job *job)
 {
     if (!cache_is_on(&job->event))
         return compile(job, NULL);
-    enum reason reason = prepare(job);
+    enum reason reason = check_library_state(job);
+    if (!reason)
+        reason = prepare(job);
     if (reason) {
         event_bypass(&job->event, reason);
         return compile(job, NULL);

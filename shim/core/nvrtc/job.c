@@ -1,6 +1,7 @@
 #include "shim/core/nvrtc/job.h"
 
 #include "common/compile/input.h"
+#include "common/compile/nvrtc_variables.h"
 #include "shim/core/engine.h"
 #include "shim/core/miss.h"
 
@@ -31,7 +32,7 @@ static void store_input(const struct nvrtc_job *job, const struct entry *result)
                                 .library = (char *)job->library->object.name,
                                 .working_folder = getcwd(NULL, 0)};
     struct entry made = {0};
-    if (nvrtc_keys_list_variables(&input.variables) && input_of_nvrtc(&input, result, &made))
+    if (nvrtc_variables_list(&input.variables) && input_of_nvrtc(&input, result, &made))
         store_put(engine.store, job->event.input, &made);
     entry_release(&made);
     nvrtc_strings_release(&input.variables);

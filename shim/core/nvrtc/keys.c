@@ -1,19 +1,12 @@
 #include "shim/core/nvrtc/keys.h"
 
-#include "common/base/array.h"
 #include "common/cache/key.h"
+#include "common/compile/nvrtc_variables.h"
 #include "shim/core/engine.h"
 #include "shim/core/nvrtc/folder.h"
 
 #include <stdlib.h>
 #include <unistd.h>
-
-/* NVRTC reads these as it is loaded, or at its first compile alone, so a trace may not see them. */
-static const char *const variables[] = {
-    "LLVM_OVERRIDE_PRODUCER", "NV_NVVM_VERSION", "NVRTC_APPEND_FLAGS",
-    "NVRTC_DISABLE_PCH",      "NVRTCWIZ",        "NVVM_IR_VER_CHK",
-    "DUMP_KNOBS_TO_FILE",
-};
 
 static void add_strings(struct key *key, const char *tag, const struct nvrtc_strings *strings)
 {
@@ -40,8 +33,8 @@ static bool digest_all_but_name(const struct nvrtc_keys *keys, const struct nvrt
     add_strings(&key, "header name", &request->header_names);
     add_strings(&key, "expression", &request->expressions);
     key_add(&key, "options", buffer_view(&keys->options.spelled));
-    for (size_t i = 0; i < ARRAY_COUNT(variables); i++)
-        key_add_string(&key, variables[i], getenv(variables[i]));
+    for (const char *const *name = nvrtc_early_variables; *name; name++)
+        key_add_string(&key, *name, getenv(*name));
     if (keys->options.records_paths)
         add_working_folder(&key, keys->working_folder);
     if (library->resolves_paths)
@@ -110,27 +103,6 @@ enum reason nvrtc_keys_make(struct nvrtc_keys *keys, struct nvrtc_library *libra
         (!keys->digest ||
          name_manifest(&keys->nameless, keys, rest, name, keys->folder, keys->digest));
     return named ? REASON_NONE : REASON_OUT_OF_MEMORY;
-}
-
-static bool list_variable(struct nvrtc_strings *list, const char *name)
-{
-    const char *value = getenv(name);
-    struct buffer text = {0};
-    buffer_printf(&text, "%s%s%s", name, value ? "=" : "", value ? value : "");
-    bool ok = !text.failed && nvrtc_strings_add(list, 1, &(const char *){buffer_string(&text)});
-    buffer_release(&text);
-    return ok;
-}
-
-bool nvrtc_keys_list_variables(struct nvrtc_strings *list)
-{
-    static const char *const of_folders[] = {"PWD", "TMPDIR", "TEMP", "TMP"};
-    bool ok = true;
-    for (size_t i = 0; ok && i < ARRAY_COUNT(of_folders); i++)
-        ok = list_variable(list, of_folders[i]);
-    for (size_t i = 0; ok && i < ARRAY_COUNT(variables); i++)
-        ok = list_variable(list, variables[i]);
-    return ok;
 }
 
 void nvrtc_keys_release(struct nvrtc_keys *keys)

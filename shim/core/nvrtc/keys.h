@@ -20,7 +20,4 @@ struct nvrtc_keys {
 enum reason nvrtc_keys_make(struct nvrtc_keys *keys, struct nvrtc_library *library,
                             const struct nvrtc_request *request);
 
-/* Appends NAME=VALUE, or NAME if it is not set, for each variable that can change a key. */
-bool nvrtc_keys_list_variables(struct nvrtc_strings *list);
-
 void nvrtc_keys_release(struct nvrtc_keys *keys);

@@ -99,6 +99,12 @@ class Session:
     def chdir(self, path):
         os.chdir(path)
 
+    def set_variable(self, name, value):
+        if value is None:
+            del os.environ[name]
+        else:
+            os.environ[name] = value
+
     def set_locale(self, name):
         locale.setlocale(locale.LC_NUMERIC, name)
 
@@ -113,6 +119,9 @@ class Session:
             thread.start()
         for thread in threads:
             thread.join()
+            # join returns before the thread's destructors run. NVRTC's crashes if exit is faster.
+            while os.path.exists(f"/proc/self/task/{thread.native_id}"):
+                os.sched_yield()
         return answers
 
 
