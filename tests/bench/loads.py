@@ -15,6 +15,8 @@ from machine import FIXTURES, Side
 from plot import Curves
 
 NS_PER_MS = 1e6
+# A process lands on a fast or a slow core, and the two differ by more than most targets allow.
+ROUNDS = 15
 KERNELS = {"sort": "number_items", "math": "iterate"}
 BY_SIZE = ("module-1", "module-2", "module-12", "module-60", "sort")
 FIXTURE_NAMES = (
@@ -117,7 +119,7 @@ class Loads:
 
     def _warm(self, image: str, api: str, most_over_limit: float) -> None:
         driver, lens, limit = sample_warm(
-            5,
+            ROUNDS,
             Case(self.driver, image, api),
             Case(self.lens, image, api),
             Case(self.driver, "sort.cubin", api),
@@ -143,7 +145,7 @@ class Loads:
             print(f"  {size_kb:.0f} kB")
             cases = [Case(side, f"{name}.ptx") for side in (self.driver, self.lens)]
             cold = [[case.sample("miss")] for case in cases]
-            warm = sample_rounds(7, *cases, Case(self.driver, f"{name}.cubin"))
+            warm = sample_rounds(ROUNDS, *cases, Case(self.driver, f"{name}.cubin"))
             labels = (
                 "driver, cold",
                 "jitlens, cold",
@@ -182,13 +184,14 @@ class Loads:
     def sass(self) -> None:
         """math.cu's cubin, the median of 200 loads in each process"""
         cases = [Case(side, "math.cubin", repeats=200) for side in (self.driver, self.lens)]
-        driver, lens = sample_warm(15, *cases)
+        driver, lens = sample_warm(ROUNDS, *cases)
         driver_ms = self._show_ms("driver", driver)
         extra_ms = self._show_ms("jitlens", lens) - driver_ms
         self.figures.at_most("extra for each load", extra_ms * 1000, 30, "us")
 
     def small_hit(self) -> None:
         """math.cu's PTX as a module, with warm caches"""
-        driver, lens = sample_warm(5, Case(self.driver, "math.ptx"), Case(self.lens, "math.ptx"))
+        cases = [Case(side, "math.ptx") for side in (self.driver, self.lens)]
+        driver, lens = sample_warm(ROUNDS, *cases)
         driver_ms = self._show_ms("driver's cache", driver)
         self.figures.at_most("extra", self._show_ms("jitlens", lens) - driver_ms, 0.1, "ms")
