@@ -12,10 +12,13 @@
 static const uint64_t patience_ns = 30 * NS_PER_S;
 
 static atomic_uint holders;
-static _Thread_local bool is_holder;
+static atomic_bool is_exiting;
+static _Thread_local bool is_holder, runs_exit;
 
 static void wait_for_holders(void)
 {
+    runs_exit = true;
+    is_exiting = true;
     uint64_t deadline_ns = clock_monotonic_ns() + patience_ns;
     while (!is_holder && holders > 0 && clock_monotonic_ns() < deadline_ns)
         clock_sleep_ns(NS_PER_MS);
@@ -24,6 +27,7 @@ static void wait_for_holders(void)
 static void forget_holders(void)
 {
     holders = 0;
+    is_exiting = runs_exit;
 }
 
 /* A destructor registered during a compile would run before our wait. The library is never
@@ -40,7 +44,7 @@ static void *choose(const char *symbol, void *context)
     return strcmp(symbol, "__cxa_atexit") == 0 ? (void *)skip_destructor : NULL;
 }
 
-void exit_hold_begin(void *handle)
+bool exit_hold_begin(void *handle)
 {
     static atomic_bool is_prepared;
     struct object object;
@@ -51,6 +55,10 @@ void exit_hold_begin(void *handle)
         pthread_atfork(NULL, NULL, forget_holders);
         atexit(wait_for_holders);
     }
+    bool is_too_late = is_exiting && !runs_exit;
+    if (is_too_late)
+        exit_hold_end();
+    return !is_too_late;
 }
 
 void exit_hold_end(void)

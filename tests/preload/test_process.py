@@ -59,6 +59,12 @@ def test_exit_handler_older_than_the_first_load_is_served(host, workload):
     assert outcomes(run) == [*OUTCOMES, HIT, *OUTCOMES[1:]]
 
 
+def test_other_threads_start_no_compile_of_ours_once_exit_has_begun(host, images):
+    late = f"thread 512 [ {use(images.ptx(factor=5))} ] join"
+    run = host.unnoticed(f"at_exit [ {late} {use(images.ptx(factor=6))} ] {use(images.ptx())}")
+    assert outcomes(run) == [MISS, bypass("process_exiting"), MISS]
+
+
 def test_served_library_is_usable_at_exit(host, images):
     script = f"context 0 image {images.ptx()} preserve load {LIBRARY}"
     run = host.unnoticed(f"{script} at_exit [ kernel scale unload ]")

@@ -23,5 +23,6 @@
     X(COMPILE_FAILED, "compile_failed", "the compiler rejected the input")                       \
     X(CUBIN_REFUSED, "cubin_refused", "the driver refused the cached code")                      \
     X(OBSERVE_MODE, "observe_mode", "JITLENS_MODE is observe")                                   \
+    X(PROCESS_EXITING, "process_exiting", "another thread had begun to exit")                    \
     X(READONLY_MODE, "readonly_mode", "JITLENS_MODE is readonly and nothing was cached")         \
     X(OUT_OF_MEMORY, "out_of_memory", "memory ran out")

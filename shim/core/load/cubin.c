@@ -90,7 +90,8 @@ static enum reason compile(struct load *load, struct ptx_job *job)
     load->threads = ptx_job_threads(job);
     if (load->plan.needs_link)
         return relink(load, job, &load->served);
-    exit_hold_begin(library);
+    if (!exit_hold_begin(library))
+        return REASON_PROCESS_EXITING;
     enum reason reason = ptx_job_compile(job, &load->served, NULL);
     exit_hold_end();
     return reason;
