@@ -32,7 +32,7 @@ static const struct command commands[] = {
      "  clear    remove all entries and statistics; safe while programs run\n"
      "  export   write a seed for JITLENS_SEEDS: of the whole store, or of what was used by\n"
      "           --last-run, by --run ID, or by the processes of --logs DIR;\n"
-     "           --with-inputs adds source and PTX, for 'jitlens warm --replay'\n"
+     "           --with-inputs adds source and PTX, for 'jitlens warm' to replay\n"
      "  import   check the entries of seeds, and add them to the store\n\n"
      "The first four take --json.\n",
      "cache stats\n"

@@ -3,7 +3,7 @@
 
 # _jitlens_words PROGRAM PATTERN ARGUMENT...: what matches in the program's output.
 _jitlens_words() {
-    "$1" "${@:3}" 2>/dev/null | grep -oE -- "$2"
+    "${1/#\~\//$HOME/}" "${@:3}" 2>/dev/null | grep -oE -- "$2"
 }
 
 _jitlens() {
