@@ -39,10 +39,14 @@ CORE_HOOKS(DECLARE_HANDLER)
 /* Whether WATCHED_HOOKS are wanted. */
 bool core_checks_tensor_maps(void);
 
+/* The last chance to log a registration. */
+void core_before_unregister(void);
+
 #define DECLARE_MEMBER(family, name, since, parameters, arguments) \
     __typeof__(core_##name) *handle_##name;
 struct core_api {
     bool (*checks_tensor_maps)(void);
+    void (*before_unregister)(void);
     CORE_HOOKS(DECLARE_MEMBER)
 };
 

@@ -62,7 +62,8 @@ __attribute__((visibility("default"))) const struct core_api *
 jitlens_engine_start(const char *version, const struct preload_api *preload)
 {
 #define AS_HANDLER(family, name, ...) core_##name,
-    static const struct core_api handlers = {core_checks_tensor_maps, CORE_HOOKS(AS_HANDLER)};
+    static const struct core_api handlers = {core_checks_tensor_maps, core_before_unregister,
+                                             CORE_HOOKS(AS_HANDLER)};
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     if (strcmp(version, ENGINE_VERSION) != 0) {

@@ -19,6 +19,9 @@ struct batch {
     size_t count;
 };
 
+/* 1 more than the last generation that loaded anything. */
+static atomic_uint generations_with_loads;
+
 static void collect(const struct registration *registration, void *context)
 {
     struct batch *batch = context;
@@ -61,9 +64,17 @@ static size_t log_owner(const struct registered *items, size_t count)
 
 void registrations_log(void)
 {
+    generations_with_loads = engine.generation + 1;
     struct batch batch = {0};
     engine.preload->take_registrations(collect, &batch);
     for (size_t done = 0; done < batch.count;)
         done += log_owner(batch.items + done, batch.count - done);
     free(batch.items);
+}
+
+/* Without a load, the log names no GPU to judge them by. */
+void core_before_unregister(void)
+{
+    if (generations_with_loads == engine.generation + 1)
+        registrations_log();
 }

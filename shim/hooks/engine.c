@@ -26,6 +26,11 @@ static uint64_t read_open_ns(void)
 static const struct preload_api preload = {registry_take, jit_signal_read, jit_signal_is_watchable,
                                            read_open_ns, watched_wrap_import};
 
+const struct core_api *engine_if_open(void)
+{
+    return handlers;
+}
+
 bool engine_is_off(void)
 {
     return is_off || (!handlers && text_is_word(view_of_string(getenv("JITLENS_MODE")), "off"));

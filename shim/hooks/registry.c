@@ -2,6 +2,7 @@
 
 #include "common/base/array.h"
 #include "common/base/clock.h"
+#include "shim/hooks/engine.h"
 #include "shim/hooks/guard.h"
 #include "shim/hooks/route.h"
 
@@ -79,8 +80,22 @@ void hook___cudaRegisterFunction(void **handle, const char *stub, char *device_f
              grid_size, warp_size);
 }
 
+/* A library that came after the last load would otherwise never reach the log. */
+static void log_waiting(void)
+{
+    const struct core_api *engine = engine_if_open();
+    if (!engine)
+        return;
+    struct guard guard;
+    guard_enter(&guard);
+    if (!guard.is_nested)
+        engine->before_unregister();
+    guard_leave(&guard);
+}
+
 void hook___cudaUnregisterFatBinary(void **handle)
 {
+    log_waiting();
     unregister_image *real = guard_resolve(route_taken, __builtin_return_address(0));
     lock();
     struct waiting *image = find(handle);

@@ -287,6 +287,8 @@ def test_registered_library_that_would_fail(host, box, images):
     script = f"symbol {library} kernel_count {use(images.cubin(80))}"
     host.run(script, env={"FAKE_CUDA_DEVICES": 86})
     assert findings(box) == []
+    host.run(f"{use(images.cubin(90))} symbol {library} kernel_count")
+    assert findings(box, "would_fail"), "opened after the last load"
     host.run(script.replace(str(images.cubin(80)), str(images.cubin(90))))
     [finding] = findings(box)
     assert fields([finding], "id", "severity") == [("would_fail", "risk")]
@@ -296,6 +298,8 @@ def test_registered_library_that_would_fail(host, box, images):
     whole = log.read_bytes()
     log.write_bytes(whole + encode(load(99, "no_binary", owner=str(library), result=209)))
     assert "would fail" not in box.tool("report", "--findings", "--kind=register").stdout
+    log.write_bytes(whole + encode(load(99, "ptx_jit", owner=str(library), reuse="rescued")))
+    assert findings(box, "would_fail") == []
     log.write_bytes(whole)
     build_kernels(box.root, "-gencode=arch=compute_75,code=sm_75")
     assert findings(box) == [], "a rebuilt file is no evidence of that run"

@@ -165,3 +165,16 @@ def test_diff_tells_what_makes_a_side_incomparable(box):
     text = box.tool("diff", before, box.logs).stdout
     for gap in ["before: a log hit its size cap", "after: a call never", "after: several runs"]:
         assert gap in text
+
+
+def test_trace_shows_a_lookup_of_no_kernel(box):
+    slow = lookup(None, api="cuLibraryGetModule", start_us=5)
+    write(box, process(), load(1, "ptx_jit", deferred=True), slow)
+    slices = json.loads(box.tool("report", "--trace", "-").stdout)["traceEvents"]
+    assert [each["ts"] for each in slices if each["name"] == "cuLibraryGetModule"] == [5, 2005]
+
+
+@pytest.mark.parametrize("option", ["--html", "--trace"])
+def test_a_full_disk_is_named(box, option):
+    write(box, process(), load(1))
+    assert "No space left" in box.tool("report", option, "/dev/full", status=2).stderr

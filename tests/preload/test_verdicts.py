@@ -158,6 +158,15 @@ def test_driver_compile_within_a_lookup_is_seen(host, images):
     assert fields(run.records("lookup"), "driver_jit") == ["compiled"]
 
 
+def test_a_compile_before_the_first_lookup_may_be_the_librarys(host, images):
+    load = f"context 0 image {images.ptx()} load {LIBRARY}"
+    env = {**OBSERVE, "FAKE_CUDA_LAZY": 1}
+    host.run(f"{load} kernel scale", env=env)
+    for between, seen in [("", "cached"), (use(images.ptx(factor=5)), "unknown")]:
+        run = host.run(f"{load} thread 512 [ {between} ] join kernel scale", env=env)
+        assert run.events("load")[0]["driver_jit"] == seen
+
+
 @pytest.mark.parametrize("switch", ["CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT"])
 def test_forced_jit_ignores_sass_in_fatbins(host, images, switch):
     files = images.fatbin(sass=[90], ptx=[80]), images.fatbin(sass=[90]), images.cubin()

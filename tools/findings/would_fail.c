@@ -24,7 +24,7 @@ struct registration {
 struct library {
     name_id owner, build_id;
     struct select_target target;
-    bool failed_in_run;
+    bool failed_in_run; /* Or was rescued. Another finding tells of either. */
     uint64_t *addresses;
     size_t count;
     size_t log_number; /* Of the log that gave the addresses. */
@@ -68,8 +68,8 @@ static void add_record(void *context, const char *kind, const cJSON *record,
 static void add_registration(struct state *state, const struct registration *registration,
                              struct select_target target, struct reading *reading)
 {
-    const uint32_t key[] = {registration->owner, registration->build_id, target.sm,
-                            target.driver_version};
+    const uint32_t key[] = {registration->owner,   registration->build_id, target.sm,
+                            target.driver_version, target.force_jit,       target.disable_jit};
     struct library *library =
         keyed_rows_get(&state->libraries, view_of(key, sizeof(key)), sizeof(*library), reading);
     if (library && !library->owner)
@@ -117,7 +117,8 @@ static void add_log(void *context, struct process_log *log, struct reading *read
             add_registration(state, &state->registrations[i], target, reading);
     }
     for (size_t i = 0; state->registration_count && i < log->event_count + log->filtered_count; i++)
-        if (log->events[i].kind == EVENT_LOAD && log->events[i].result)
+        if (log->events[i].kind == EVENT_LOAD &&
+            (log->events[i].result || log->events[i].is_rescued))
             note_failure(&state->libraries, log->events[i].owner);
     state->registration_count = 0;
     intern_release(&state->devices);

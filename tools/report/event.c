@@ -11,7 +11,7 @@ const char *const driver_jit_names[DRIVER_JIT_COUNT] = {NULL, "compiled", "cache
     X(start_us) X(elapsed_ns) X(setup_ns) X(compile_ns) X(result) X(owner) X(reason) \
     X(bypass_reason) X(name) X(compiler) X(device) X(entries) X(cache) X(driver_jit) \
     X(predicted) X(verdict) X(deferred) X(pending) X(kernel) X(more_kernels) X(miss) X(address) \
-    X(file) X(stack) X(tid) X(format) X(reuse) X(waited_ns)
+    X(file) X(stack) X(tid) X(format) X(reuse) X(waited_ns) X(follows_compile)
 // clang-format on
 
 #define FIELD_AS_MEMBER(field) const cJSON *field;
@@ -138,6 +138,8 @@ void event_read(struct event *event, enum event_kind kind, const cJSON *record, 
         .from_heap = kind == EVENT_LOAD && !fields.address && !fields.file,
         .is_bare = is_bare_format(string_of(fields.format)),
         .has_reuse = fields.reuse != NULL,
+        .is_rescued = fields.reuse && view_equal(view_of_string(string_of(fields.reuse)),
+                                                 view_of_string("rescued")),
         .has_stack = fields.stack != NULL,
         .unfinished = cJSON_IsTrue(fields.pending),
     };
@@ -155,6 +157,7 @@ name_id event_add_lookup(struct event *load, const cJSON *record, uint64_t offse
     lookups->elapsed_ns += json_u64(fields.elapsed_ns);
     lookups->succeeded |= result == 0;
     lookups->compiled |= driver_jit_of(fields.driver_jit) == DRIVER_JIT_COMPILED;
+    lookups->follow_compile |= cJSON_IsTrue(fields.follows_compile) != 0;
     lookups->more_kernels |= cJSON_IsTrue(fields.more_kernels) != 0;
     if (!lookups->result && verdict_is_image_error(result)) {
         lookups->result = result;
@@ -166,12 +169,14 @@ name_id event_add_lookup(struct event *load, const cJSON *record, uint64_t offse
 
 static void settle_driver_jit(struct event *load)
 {
-    /* That the compiler did not run points to the driver's cache only if the code was used. */
-    bool never_used = load->result || (load->deferred && !load->lookups.any);
+    /* That the compiler did not run points to the driver's cache only if the code was used, and
+     * no call that we do not hook can have compiled it first. */
+    bool is_unproven =
+        load->result || (load->deferred && !load->lookups.any) || load->lookups.follow_compile;
     bool left_to_driver = load->cache == CACHE_USE_BYPASS && load->predicted == VERDICT_PTX_JIT;
     if (load->lookups.compiled)
         load->driver_jit = DRIVER_JIT_COMPILED;
-    else if ((load->driver_jit == DRIVER_JIT_CACHED && never_used) ||
+    else if ((load->driver_jit == DRIVER_JIT_CACHED && is_unproven) ||
              (load->driver_jit == DRIVER_JIT_NONE && left_to_driver && !load->result))
         load->driver_jit = DRIVER_JIT_UNKNOWN;
 }

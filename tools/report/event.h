@@ -42,7 +42,8 @@ struct lookups {
     name_id failed_kernel;
     uint32_t first_kernel; /* Counting from 1, in the log's `kernels`. */
     uint32_t last_kernel;
-    bool any, succeeded, compiled, more_kernels;
+    uint32_t first_other; /* The same for look-ups of no kernel, which go by their function. */
+    bool any, succeeded, compiled, follow_compile, more_kernels;
 };
 
 struct event {
@@ -70,6 +71,7 @@ struct event {
     bool from_heap; /* A load of an image that the program made or read at run time. */
     bool is_bare;   /* The image is a cubin or PTX, and no fatbin. */
     bool has_reuse; /* The record tells of another compiler's cubin. */
+    bool is_rescued;
 };
 
 /* EVENT_KIND_COUNT for a record that is no event. */

@@ -64,10 +64,19 @@ bool output_file_open(struct output_file *file, const char *path)
     return false;
 }
 
+/* The errno of an earlier failure is gone, so one more byte brings it back. */
+static bool flush(FILE *stream)
+{
+    errno = EIO;
+    if (ferror(stream))
+        fputc('\n', stream);
+    return fflush(stream) == 0 && !ferror(stream);
+}
+
 bool output_file_close(struct output_file *file, bool keep)
 {
-    bool written = fflush(file->stream) == 0 && !ferror(file->stream) &&
-                   (!keep || !file->temporary || fsync(fileno(file->stream)) == 0);
+    bool written =
+        flush(file->stream) && (!keep || !file->temporary || fsync(fileno(file->stream)) == 0);
     written &= fclose(file->stream) == 0;
     if (keep && written && file->temporary) {
         written = rename(file->temporary, file->target) == 0;

@@ -104,15 +104,21 @@ static struct event *event_for(struct parse *parse, const cJSON *id)
     return ARRAY_PUSH(log->events, log->event_count);
 }
 
-static bool link_kernel(struct process_log *log, struct lookups *lookups, name_id name,
+static bool link_lookup(struct parse *parse, struct lookups *lookups, name_id kernel,
                         const cJSON *record)
 {
+    struct process_log *log = parse->log;
     struct kernel_link *link = ARRAY_PUSH(log->kernels, log->kernel_count);
     if (!link)
         return false;
-    link->name = name;
+    link->name = kernel ? kernel : reading_name(parse->reading, json_string_in(record, "api"));
     link->start_us = json_u64(json_item_in(record, "start_us"));
     link->elapsed_us = json_u64(json_item_in(record, "elapsed_ns")) / 1000;
+    if (!kernel) {
+        link->next = lookups->first_other;
+        lookups->first_other = (uint32_t)log->kernel_count;
+        return true;
+    }
     if (lookups->last_kernel)
         log->kernels[lookups->last_kernel - 1].next = (uint32_t)log->kernel_count;
     else
@@ -136,7 +142,7 @@ static void read_lookup(struct parse *parse, const cJSON *record)
     }
     struct event *load = &parse->log->events[parse->event_of_id[number - 1]];
     name_id kernel = event_add_lookup(load, record, parse->offset, parse->reading);
-    if (kernel && !link_kernel(parse->log, &load->lookups, kernel, record))
+    if (!link_lookup(parse, &load->lookups, kernel, record))
         parse->reading->out_of_memory = true;
 }
 

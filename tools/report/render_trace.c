@@ -109,10 +109,10 @@ static void add_event(const struct rendering *rendering, struct process_log *log
 
 /* A look-up may come long after its load, and on any thread: it is an asynchronous slice. */
 static void add_lookups(const struct rendering *rendering, const struct process_log *log,
-                        const struct event *event)
+                        uint32_t first)
 {
     struct trace *trace = rendering->state;
-    for (uint32_t link = event->lookups.first_kernel; link; link = log->kernels[link - 1].next) {
+    for (uint32_t link = first; link; link = log->kernels[link - 1].next) {
         const struct kernel_link *lookup = &log->kernels[link - 1];
         for (size_t end = 0; end < 2 && lookup->elapsed_us; end++) {
             name_id name = reading_demangled(rendering->reading, lookup->name);
@@ -134,7 +134,8 @@ static void add_event_and_lookups(const struct rendering *rendering, struct proc
                                   const struct event *event)
 {
     add_event(rendering, log, event);
-    add_lookups(rendering, log, event);
+    add_lookups(rendering, log, event->lookups.first_kernel);
+    add_lookups(rendering, log, event->lookups.first_other);
 }
 
 static void end(const struct rendering *rendering, const struct summary *summary,

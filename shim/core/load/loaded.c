@@ -23,6 +23,7 @@ struct loaded {
     struct notice_subject subject;
     const void *module; /* Of a library: the last that cuLibraryGetModule gave. */
 
+    uint32_t compiles_at_load; /* By the driver, on any thread. */
     bool awaits_answer;
     bool has_failed;
     struct digest *kernels;
@@ -65,6 +66,7 @@ void loaded_add(const void *handle, uint64_t load_id, bool is_library, struct en
                               .generation = engine.generation,
                               .served = served->memory.data ? malloc(sizeof(*served)) : NULL,
                               .subject = subject,
+                              .compiles_at_load = engine.preload->read_jit_signal().compiles,
                               .awaits_answer = is_library};
     if (loaded->served)
         *loaded->served = *served;
@@ -120,20 +122,20 @@ struct lookup {
     const void *handle;
     const char *kernel; /* NULL for a look-up of anything else. */
     uint64_t start_ns;
-    uint32_t compiles_before;
+    struct jit_signal before;
 };
 
 /* What a look-up adds to the log's knowledge. */
 struct news {
     uint64_t load_id;
     struct notice_subject subject; /* With entries, to be released, at the first failure alone. */
-    bool is_answer, is_first_failure, is_new_kernel, is_last_kernel;
+    bool is_answer, follows_compile, is_first_failure, is_new_kernel, is_last_kernel;
 };
 
 static struct lookup begin_lookup(const struct call *call, const void *handle, const char *kernel)
 {
     return (struct lookup){call, handle, kernel, clock_monotonic_ns(),
-                           engine.preload->read_jit_signal().compiles_here};
+                           engine.preload->read_jit_signal()};
 }
 
 static bool add_kernel(struct loaded *loaded, const char *name)
@@ -159,6 +161,8 @@ static struct news note_lookup(const struct lookup *lookup, CUresult result)
     if (loaded && loaded->generation == engine.generation) {
         news.load_id = loaded->load_id;
         news.is_answer = loaded->awaits_answer && (failed || result == CUDA_SUCCESS);
+        news.follows_compile =
+            news.is_answer && lookup->before.compiles != loaded->compiles_at_load;
         news.is_first_failure = failed && !loaded->has_failed;
         news.is_new_kernel = lookup->kernel && add_kernel(loaded, lookup->kernel);
         news.is_last_kernel = news.is_new_kernel && loaded->kernel_count > MAX_LOGGED_KERNELS;
@@ -174,7 +178,7 @@ static struct news note_lookup(const struct lookup *lookup, CUresult result)
 static CUresult finish_lookup(const struct lookup *lookup, CUresult result)
 {
     uint64_t elapsed_ns = clock_monotonic_ns() - lookup->start_ns;
-    bool compiled = engine.preload->read_jit_signal().compiles_here != lookup->compiles_before;
+    bool compiled = engine.preload->read_jit_signal().compiles_here != lookup->before.compiles_here;
     struct news news = note_lookup(lookup, result);
     if (!news.load_id ||
         !(news.is_answer || news.is_first_failure || news.is_new_kernel || compiled))
@@ -190,6 +194,8 @@ static CUresult finish_lookup(const struct lookup *lookup, CUresult result)
     if (news.is_last_kernel)
         record_bool(&record, "more_kernels", true);
     record_string(&record, "driver_jit", compiled ? "compiled" : NULL);
+    if (news.follows_compile)
+        record_bool(&record, "follows_compile", true);
     if (news.is_first_failure) {
         struct stack stack = {0};
         stack_take(&stack, lookup->call->caller);
