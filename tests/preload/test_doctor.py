@@ -38,7 +38,7 @@ def test_healthy_machine_is_left_as_it_was(box):
         ({"CUDA_DEVCODE_PATH": "/x"}, "preload", "warning", "CUDA_DEVCODE_PATH=/x"),
         ({"JITLENS_KEY_FILE": "/absent"}, "key_file", "warning", "cannot be read"),
         ({"JITLENS_SEEDS": "/absent"}, "seeds", "warning", "/absent (a seed is missing"),
-        ({"JITLENS_REMOTE": "/dev/null/x"}, "remote", "warning", "fails a look-up"),
+        ({"JITLENS_REMOTE": "/absent"}, "remote", "warning", "cannot be reached"),
         ({"JITLENS_PTXAS": "/absent"}, "ptxas", "warning", "no ptxas"),
         ({"FAKE_CUDA_RESULT": 200}, "preload", "failed", "refused"),
     ],

@@ -6,6 +6,7 @@
 #include "tools/doctor/checks.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 static void add_outcome(struct diagnosis *diagnosis, enum reason reason, const char *remedy)
 {
@@ -68,9 +69,11 @@ void check_remote(const struct patient *patient, struct diagnosis *diagnosis)
     enum reason reason =
         remote_get(&(struct remote){.config = config}, (struct digest){0}, &key, &entry);
     entry_release(&entry);
-    bool answers = !reason || reason == REASON_NOT_CACHED;
-    buffer_add_string(&diagnosis->seen, answers ? "answers a look-up" : "fails a look-up");
-    add_outcome(diagnosis, answers ? REASON_NONE : reason, "Check JITLENS_REMOTE, and the server.");
+    remote_address_show(&config->remote, &diagnosis->seen);
+    if (config->remote.folder && access(config->remote.folder, F_OK) != 0)
+        add_outcome(diagnosis, REASON_REMOTE_UNREACHABLE, "Make or mount that folder.");
+    else if (reason != REASON_NOT_CACHED)
+        add_outcome(diagnosis, reason, "Check JITLENS_REMOTE, and the server.");
 }
 
 void check_ptxas(const struct patient *patient, struct diagnosis *diagnosis)
