@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-const char *const nvrtc_early_variables[] = {"LLVM_OVERRIDE_PRODUCER",
+const char *const nvrtc_keyed_variables[] = {"LLVM_OVERRIDE_PRODUCER",
                                              "NV_NVVM_VERSION",
                                              "NVRTC_APPEND_FLAGS",
                                              "NVRTC_DISABLE_PCH",
@@ -30,7 +30,7 @@ static bool list_each(struct nvrtc_strings *list, const char *const *names)
 
 bool nvrtc_variables_list(struct nvrtc_strings *list)
 {
-    return list_each(list, folder_variables) && list_each(list, nvrtc_early_variables);
+    return list_each(list, folder_variables) && list_each(list, nvrtc_keyed_variables);
 }
 
 static void adopt_if_among(const char *setting, const char *const *names)
@@ -50,6 +50,6 @@ void nvrtc_variables_adopt(const struct nvrtc_strings *list)
 {
     for (size_t i = 0; i < list->count; i++) {
         adopt_if_among(list->items[i], folder_variables);
-        adopt_if_among(list->items[i], nvrtc_early_variables);
+        adopt_if_among(list->items[i], nvrtc_keyed_variables);
     }
 }

@@ -3,9 +3,8 @@
 
 #include "common/compile/nvrtc_request.h"
 
-/* NVRTC reads these as it is loaded, or at its first compile alone, so a trace may not see them.
- * The list ends with NULL. */
-extern const char *const nvrtc_early_variables[];
+/* Those that each key holds, since a trace may not see NVRTC read them. Ends with NULL. */
+extern const char *const nvrtc_keyed_variables[];
 
 /* Appends NAME=VALUE, or NAME if it is not set, for those and for the ones that name folders. */
 bool nvrtc_variables_list(struct nvrtc_strings *list);

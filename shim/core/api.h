@@ -76,6 +76,8 @@ struct preload_api {
     uint64_t (*open_ns)(void);
     /* What `importer` is to call so that `symbol` passes through its watched hook, or NULL. */
     void *(*watch_import)(const struct object *importer, const char *symbol);
+    /* See shim/hooks/early_variables.h. */
+    bool (*early_variables_changed)(void);
 };
 
 /* The engine's one export. NULL when jitlens is off, or when `version` is not the engine's own. */

@@ -4,6 +4,7 @@
 #include "common/base/file.h"
 #include "common/base/library.h"
 #include "common/base/text.h"
+#include "shim/hooks/early_variables.h"
 #include "shim/hooks/jit_signal.h"
 #include "shim/hooks/registry.h"
 #include "shim/hooks/watched.h"
@@ -23,8 +24,9 @@ static uint64_t read_open_ns(void)
     return open_ns;
 }
 
-static const struct preload_api preload = {registry_take, jit_signal_read, jit_signal_is_watchable,
-                                           read_open_ns, watched_wrap_import};
+static const struct preload_api preload = {registry_take,           jit_signal_read,
+                                           jit_signal_is_watchable, read_open_ns,
+                                           watched_wrap_import,     early_variables_changed};
 
 const struct core_api *engine_if_open(void)
 {

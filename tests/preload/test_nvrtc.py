@@ -173,7 +173,8 @@ def test_an_option_that_outlasts_its_compile_ends_caching(nvrtc, options):
 def test_a_variable_that_changes_after_the_library_has_loaded(nvrtc):
     name, value = "NV_NVVM_VERSION", "nvvm-latest"
     plain, env = build(LOOP), {name: value}
-    assert nvrtc.check([["set_variable", name, value], *plain]) == ["late_variable"]
+    undone = [["set_variable", name, value], *plain, ["set_variable", name, None], *plain]
+    assert nvrtc.check(undone) == ["late_variable"] * 2
     assert nvrtc.check([["set_variable", name, None], *plain], env=env) == ["late_variable"]
     assert nvrtc.check(plain) + nvrtc.check(plain * 2, env=env) == [MISS, MISS, HIT]
 

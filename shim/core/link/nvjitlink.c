@@ -107,6 +107,7 @@ int core_nvJitLinkAddFile(const struct call *call, void *handle, int type, const
 int core_nvJitLinkComplete(const struct call *call, void *handle)
 {
     struct link *link = link_find(&adapter, handle);
+    toolkit_check_state(link, 0, NULL);
     int result;
     if (link && link_serve(link, call, &(struct link_request){.action = LINK_COMPLETE}, &result))
         return result;

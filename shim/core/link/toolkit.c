@@ -11,7 +11,7 @@
 /* Variables that a library may read as it is loaded, before we watch it, or that are worth an entry
  * for each value. */
 static const char *const keyed_variables[] = {"LIBNVVM_NVVM_VERSION", "LLVM_OVERRIDE_PRODUCER",
-                                              "NVVM_IR_VER_CHK", "NV_NVVM_VERSION", NULL};
+                                              "NVVM_IR_VER_CHK", "NV_NVVM_VERSION"};
 static const char *const debug_variables[] = {"CAN_FINALIZE_DEBUG", "DUMP_KNOBS_TO_FILE",
                                               "NVJITLINK_TRACE_MESSAGES"};
 
@@ -50,9 +50,8 @@ struct toolkit_link *toolkit_new(const struct link_adapter *adapter, const struc
 
     key_init(key, "toolkit link 2");
     key_add_string(key, api->title, link->identity);
-    for (const char *const *name = keyed_variables; *name; name++)
-        key_add_string(key, *name, getenv(*name));
-    link_bypass(link, compiler_state_check_variables(keyed_variables));
+    for (size_t i = 0; i < ARRAY_COUNT(keyed_variables); i++)
+        key_add_string(key, keyed_variables[i], getenv(keyed_variables[i]));
     for (size_t i = 0; i < ARRAY_COUNT(debug_variables); i++)
         if (getenv(debug_variables[i]))
             link_bypass(link, REASON_LINK_DEBUG_VARIABLE);
@@ -74,11 +73,16 @@ static enum reason check_option(const char *option)
                                                                : REASON_NONE;
 }
 
+void toolkit_check_state(struct link *link, size_t count, const char *const *options)
+{
+    struct link_library *library = link ? ((struct toolkit_link *)link)->library : NULL;
+    if (library)
+        link_bypass(link, compiler_state_check(&library->is_altered, count, options));
+}
+
 void toolkit_set_options(struct link *link, size_t count, const char *const *options)
 {
-    struct link_library *library = ((struct toolkit_link *)link)->library;
-    if (library)
-        link_bypass(link, compiler_state_note_options(&library->is_altered, count, options));
+    toolkit_check_state(link, count, options);
     buffer_truncate(&link->options, 0);
     for (size_t i = 0; i < count; i++) {
         if (!options || !options[i]) {

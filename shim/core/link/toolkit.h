@@ -22,6 +22,9 @@ struct toolkit_link *toolkit_new(const struct link_adapter *adapter, const struc
 /* Starts to watch what the library prints and which variables it reads. False if it cannot. */
 bool toolkit_watch(struct link_library *library);
 
+/* Makes the link, unless it is NULL, a bypass where compiler_state_check asks for that. */
+void toolkit_check_state(struct link *link, size_t count, const char *const *options);
+
 /* Makes these the link's options, or the link a bypass if one is unfit for the cache. */
 void toolkit_set_options(struct link *link, size_t count, const char *const *options);
 

@@ -1,6 +1,5 @@
 /* Serves an NVRTC compile, or runs it and keeps the result. */
 #include "common/base/clock.h"
-#include "common/compile/nvrtc_variables.h"
 #include "common/deps/line_sources.h"
 #include "shim/core/cache.h"
 #include "shim/core/compiler_state.h"
@@ -18,9 +17,8 @@ static enum reason check_library_state(const struct nvrtc_job *job)
         return REASON_NONE;
     atomic_bool *is_altered = &job->library->is_altered;
     size_t count = job->option_count > 0 ? (size_t)job->option_count : 0;
-    compiler_state_note_options(is_altered, 1, &(const char *){getenv("NVRTC_APPEND_FLAGS")});
-    enum reason reason = compiler_state_note_options(is_altered, count, job->options);
-    return reason ? reason : compiler_state_check_variables(nvrtc_early_variables);
+    compiler_state_check(is_altered, 1, &(const char *){getenv("NVRTC_APPEND_FLAGS")});
+    return compiler_state_check(is_altered, count, job->options);
 }
 
 /* Makes the keys, or tells why there are none. */

@@ -33,7 +33,7 @@ static bool digest_all_but_name(const struct nvrtc_keys *keys, const struct nvrt
     add_strings(&key, "header name", &request->header_names);
     add_strings(&key, "expression", &request->expressions);
     key_add(&key, "options", buffer_view(&keys->options.spelled));
-    for (const char *const *name = nvrtc_early_variables; *name; name++)
+    for (const char *const *name = nvrtc_keyed_variables; *name; name++)
         key_add_string(&key, *name, getenv(*name));
     if (keys->options.records_paths)
         add_working_folder(&key, keys->working_folder);
