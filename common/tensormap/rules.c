@@ -270,11 +270,11 @@ static void check_corners(const struct check *check)
         if (!request->sizes || request->sizes[i + 1] > (uint64_t)MAX_DIMENSION)
             continue;
         /* The corners are offsets from the tensor's two ends. */
-        int64_t extent = (int64_t)request->sizes[i + 1] + upper.value - lower.value;
-        require(check, extent > 0, upper, "must leave the bounding box a non-zero area");
-        require(check, extent <= INT32_MAX,
+        int64_t end = (int64_t)request->sizes[i + 1] + upper.value;
+        require(check, end > lower.value, upper, "must leave the bounding box a non-zero area");
+        require(check, end <= INT32_MAX,
                 element("globalDim", (unsigned)i + 1, request->sizes[i + 1]),
-                "must keep the bounding box under 2^31 elements");
+                "must let the bounding box end below 2^31");
     }
 }
 
