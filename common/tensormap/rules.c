@@ -267,13 +267,14 @@ static void check_corners(const struct check *check)
                                  index, request->upper_corner[i], SIGNED};
         require_range(check, lower, -limit, limit - 1);
         require_range(check, upper, -limit, limit - 1);
-        if (!request->sizes || request->sizes[i + 1] > (uint64_t)MAX_DIMENSION)
+        /* Unless they are interleaved, the channels come first. */
+        unsigned axis = (unsigned)i + (request->interleave == INTERLEAVE_NONE);
+        if (!request->sizes || request->sizes[axis] > (uint64_t)MAX_DIMENSION)
             continue;
         /* The corners are offsets from the tensor's two ends. */
-        int64_t end = (int64_t)request->sizes[i + 1] + upper.value;
+        int64_t end = (int64_t)request->sizes[axis] + upper.value;
         require(check, end > lower.value, upper, "must leave the bounding box a non-zero area");
-        require(check, end <= INT32_MAX,
-                element("globalDim", (unsigned)i + 1, request->sizes[i + 1]),
+        require(check, end <= INT32_MAX, element("globalDim", axis, request->sizes[axis]),
                 "must let the bounding box end below 2^31");
     }
 }

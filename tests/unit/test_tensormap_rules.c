@@ -140,6 +140,8 @@ START_TEST(the_driver_adds_rules_to_the_headers)
     EXPECT(IM2COL, request.channels = request.pixels = 0, "channelsPerPixel pixelsPerColumn ");
     EXPECT(IM2COL, (sizes[1] = INT32_MAX, lower[0] = -1), "");
     EXPECT(IM2COL, (sizes[1] = INT32_MAX, lower[0] = upper[0] = 1), "globalDim[1] ");
+    EXPECT(IM2COL, (request.interleave = CU_TENSOR_MAP_INTERLEAVE_16B, sizes[0] = 1U << 31),
+           "globalDim[0] ");
     EXPECT(TILED, (request.rank = 1, request.strides = NULL), "globalStrides ");
     EXPECT(TILED, (request.device_sm = 90, request.swizzle = SWIZZLE_128B_ATOM_64B), "swizzle ");
     EXPECT(TILED, (request.device_sm = 90, request.type = TYPE_16U4_ALIGN8B, box[0] = 32),
