@@ -17,6 +17,7 @@ from plot import Curves
 NS_PER_MS = 1e6
 # A process lands on a fast or a slow core, and the two differ by more than most targets allow.
 ROUNDS = 15
+PAIRS = 75
 KERNELS = {"sort": "number_items", "math": "iterate"}
 BY_SIZE = ("module-1", "module-2", "module-12", "module-60", "sort")
 FIXTURE_NAMES = (
@@ -181,17 +182,19 @@ class Loads:
             self.figures.at_most(f"{label}: set-up time", setup_ms, 2, "ms")
             self.figures.at_most(f"{label}: set-up memory", resident_mb - bare_mb, 5, "MB")
 
+    def _extra_us(self, image: str, repeats: int) -> float:
+        """By pairs of neighbours in time: the difference is smaller than the machine's drift."""
+        cases = [Case(side, image, repeats=repeats) for side in (self.driver, self.lens)]
+        driver, lens = sample_warm(PAIRS, *cases)
+        self._show_ms("driver", driver)
+        self._show_ms("jitlens", lens)
+        extras = [(b.load_ms - a.load_ms) * 1000 for a, b in zip(driver, lens, strict=True)]
+        return self.figures.show("by pair", extras, "us")
+
     def sass(self) -> None:
         """math.cu's cubin, the median of 200 loads in each process"""
-        cases = [Case(side, "math.cubin", repeats=200) for side in (self.driver, self.lens)]
-        driver, lens = sample_warm(ROUNDS, *cases)
-        driver_ms = self._show_ms("driver", driver)
-        extra_ms = self._show_ms("jitlens", lens) - driver_ms
-        self.figures.at_most("extra for each load", extra_ms * 1000, 30, "us")
+        self.figures.at_most("extra for each load", self._extra_us("math.cubin", 200), 30, "us")
 
     def small_hit(self) -> None:
         """math.cu's PTX as a module, with warm caches"""
-        cases = [Case(side, "math.ptx") for side in (self.driver, self.lens)]
-        driver, lens = sample_warm(ROUNDS, *cases)
-        driver_ms = self._show_ms("driver's cache", driver)
-        self.figures.at_most("extra", self._show_ms("jitlens", lens) - driver_ms, 0.1, "ms")
+        self.figures.at_most("extra", self._extra_us("math.ptx", 1), 100, "us")
