@@ -10,6 +10,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     tool_require_json(tool_run(cmd_report, (const char *[]){"report", "--json", path, NULL}));
     tool_require_json(tool_run(cmd_report, (const char *[]){"report", "--trace=-", path, NULL}));
     tool_require_text(tool_run(cmd_report, (const char *[]){"report", "--findings", path, NULL}));
-    tool_require_text(tool_run(cmd_report, (const char *[]){"report", "--html=-", path, NULL}));
+    tool_require_page(tool_run(cmd_report, (const char *[]){"report", "--html=-", path, NULL}));
     return 0;
 }

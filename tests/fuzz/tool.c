@@ -58,13 +58,13 @@ struct view tool_run(int (*command)(int argc, char **argv), const char *const *w
 #define UNTRACED
 #endif
 
-UNTRACED static void require_utf8_without_controls(struct view text, bool is_json)
+UNTRACED static void require_utf8_without_controls(struct view text, bool holds_json)
 {
     for (size_t at = 0; at < text.size;) {
         uint8_t byte = text.data[at];
         size_t length = byte < 0x80 ? 1 : text_utf8_length(view_of(text.data + at, text.size - at));
         FUZZ_REQUIRE(length > 0);
-        FUZZ_REQUIRE(byte >= ' ' || byte == '\n' || (is_json && byte == '\t'));
+        FUZZ_REQUIRE(byte >= ' ' || byte == '\n' || (holds_json && byte == '\t'));
         at += length;
     }
 }
@@ -72,6 +72,11 @@ UNTRACED static void require_utf8_without_controls(struct view text, bool is_jso
 void tool_require_text(struct view output)
 {
     require_utf8_without_controls(output, false);
+}
+
+void tool_require_page(struct view output)
+{
+    require_utf8_without_controls(output, true);
 }
 
 void tool_require_json(struct view output)

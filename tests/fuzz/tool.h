@@ -15,3 +15,6 @@ void tool_require_text(struct view output);
 
 /* One JSON object, or nothing. */
 void tool_require_json(struct view output);
+
+/* As text, but its JSON may have tabs as blank space. */
+void tool_require_page(struct view output);
