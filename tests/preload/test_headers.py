@@ -320,9 +320,16 @@ def test_compiler_that_uses_files_in_other_ways_is_not_stored(box, action, reaso
     assert [(event["cache"], event.get("reason")) for event in events] == expected
 
 
-def test_what_the_compiler_prints_is_printed_each_time(project):
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        (["-Xcudafe=--trace_includes"], "compiler_printed"),
+        (["-Xnvvm=-Xopt", "-Xnvvm=-debug-pass=Arguments"], "lasting_option"),
+    ],
+)
+def test_what_the_compiler_prints_is_printed_each_time(project, options, reason):
     box = project.box
-    work = job('#include "value.h"', "-Xcudafe=--trace_includes")
+    work = job('#include "value.h"', *options)
     command = [sys.executable, JOBS, project.library, json.dumps(work)]
     env = {"LD_LIBRARY_PATH": project.library.parent}
     real = box.run(*command, env=env, fake=False, preload=False)
@@ -330,7 +337,7 @@ def test_what_the_compiler_prints_is_printed_each_time(project):
     for _ in range(2):
         run = box.run(*command, env=env, fake=False)
         assert (run.stdout, run.stderr) == (real.stdout, real.stderr)
-    assert [event["reason"] for event in box.events("compile")] == ["compiler_printed"] * 2
+    assert [event["reason"] for event in box.events("compile")] == [reason] * 2
 
 
 def test_makes_job_server_keeps_the_hit(project):

@@ -155,6 +155,7 @@ __global__ void run(float *p, int n) {
         "-Ofc=mid",
         "--Ofast-compile mid",
         "-opt-info=inline",
+        "--optimization-info=inline",
         "-Xnvvm=-inline-info",
     ],
 )

@@ -96,6 +96,11 @@ def test_ptx_that_quotes_its_source_file_is_never_stale(nvvm, box, images, optio
     assert results[0] != results[1]
 
 
+def test_compile_that_prints_is_never_served(nvvm, images):
+    script = [*start(images), ["compile", ARCH, "-Xopt", "-debug-pass=Arguments"], *END]
+    assert nvvm.check(script, "lasting_option", "lasting_option").stderr
+
+
 def test_private_functions_end_the_caching(nvvm, images):
     nvvm.check([*start(images), ["compile", ARCH], *END], "miss")
     nvvm.check([*start(images), ["private"], ["compile", ARCH], *END], "link_unknown_library")

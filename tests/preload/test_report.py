@@ -76,7 +76,9 @@ def screen(box):
     """The text report with its blank space collapsed, once it is known to fit."""
     lines = box.tool("report").stdout.splitlines()
     assert len(lines) <= 24
-    assert max(len(line) for line in lines if "-gencode" not in line) <= 80
+    for line in lines:
+        is_setting = line.lstrip().startswith("-gencode")
+        assert len(line.lstrip()) <= 100 if is_setting else len(line) <= 80
     assert not [line for line in lines if line.endswith("-gencode")]  # Whole, to be pasted.
     return " ".join(" ".join(lines).split())
 
