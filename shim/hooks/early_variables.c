@@ -2,23 +2,56 @@
 
 #include "common/base/array.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
+
+/* The loader's note of where the first stack frame starts. */
+extern const void *const first_frame __asm__("__libc_stack_end");
 
 static const char *const names[] = {"LLVM_OVERRIDE_PRODUCER", "NV_NVVM_VERSION",
                                     "NVRTC_DISABLE_PCH"};
 
 /* Copies, since a program that sets its title overwrites its first environment. */
 static char *first_values[ARRAY_COUNT(names)];
+static atomic_bool changed;
 
+static bool differ(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) != 0 : a != b;
+}
+
+/* exec leaves the arguments, the environment and the program's path in a row above the first
+ * frame, where setenv does not reach. An argument that reads NAME=VALUE at worst costs a bypass.
+ * Without those bounds, as under `ld.so PROGRAM`, this is the current value. */
+static const char *value_at_exec(const char *name)
+{
+    const char *text = program_invocation_name;
+    uintptr_t end = getauxval(AT_EXECFN);
+    if ((uintptr_t)text < (uintptr_t)first_frame || (uintptr_t)text >= end)
+        return getenv(name);
+    const char *value = NULL;
+    for (size_t length = strlen(name); (uintptr_t)text < end; text += strlen(text) + 1)
+        if (strncmp(text, name, length) == 0 && text[length] == '=')
+            value = text + length + 1;
+    return value;
+}
+
+/* The initialisers of the program's libraries have run by now, and may have changed one. */
 static void copy_values(void)
 {
+    int saved_errno = errno;
     for (size_t i = 0; i < ARRAY_COUNT(names); i++) {
         const char *value = getenv(names[i]);
         first_values[i] = value ? strdup(value) : NULL;
+        if (differ(value, value_at_exec(names[i])))
+            changed = true;
     }
+    errno = saved_errno;
 }
 
 /* A host's own initialiser may compile before this one has run. */
@@ -30,13 +63,9 @@ __attribute__((constructor)) static void copy_values_once(void)
 
 bool early_variables_changed(void)
 {
-    static atomic_bool changed;
     copy_values_once();
-    for (size_t i = 0; i < ARRAY_COUNT(names); i++) {
-        const char *value = getenv(names[i]);
-        if (value && first_values[i] ? strcmp(value, first_values[i]) != 0
-                                     : value != first_values[i])
+    for (size_t i = 0; i < ARRAY_COUNT(names); i++)
+        if (differ(getenv(names[i]), first_values[i]))
             changed = true;
-    }
     return changed;
 }

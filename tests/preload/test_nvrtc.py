@@ -180,6 +180,23 @@ def test_a_variable_that_changes_after_the_library_has_loaded(nvrtc):
     assert nvrtc.check(plain) + nvrtc.check(plain * 2, env=env) == [MISS, MISS, HIT]
 
 
+@pytest.mark.parametrize(
+    ("at_exec", "setting", "outcome"),
+    [
+        (None, "NV_NVVM_VERSION=nvvm-latest", "late_variable"),
+        ("nvvm70", "NV_NVVM_VERSION=nvvm-latest", "late_variable"),
+        ("nvvm-latest", "NV_NVVM_VERSION", "late_variable"),
+        ("nvvm-latest", "NV_NVVM_VERSION=nvvm-latest", MISS),
+        (None, "NV_NVVM_VERSIONS=2", MISS),
+    ],
+)
+def test_a_variable_that_an_earlier_initialiser_changes(nvrtc, box, at_exec, setting, outcome):
+    preloads = f"{box.environment()['LD_PRELOAD']}:{HOSTS}/libearly_putenv.so"
+    env = {"LD_PRELOAD": preloads, "NV_NVVM_VERSION": at_exec, "EARLY_PUTENV": setting}
+    nvrtc.play(build(LOOP), env=env)
+    assert nvrtc.outcomes() == [outcome]
+
+
 def test_readonly_mode_does_not_call_another_folders_result_evicted(nvrtc, box):
     steps = build(KERNEL, "-lineinfo")
     assert nvrtc.check(steps) == [MISS]

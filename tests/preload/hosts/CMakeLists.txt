@@ -36,7 +36,7 @@ target_link_libraries(nvrtc_later_host PRIVATE nvrtc_later)
 add_executable(tensormap_host tensormap_host.c)
 target_link_libraries(tensormap_host PRIVATE cuda_headers fake_cuda ${CMAKE_DL_LIBS})
 
-foreach(name other_dlsym other_libraries)
+foreach(name early_putenv other_dlsym other_libraries)
   add_library(${name} SHARED ${name}.c)
   target_link_libraries(${name} PRIVATE cuda_headers ${CMAKE_DL_LIBS})
 endforeach()
