@@ -27,7 +27,7 @@ static bool is_lasting(struct view previous, struct view word)
 /* A value follows its option's name after "=" or a blank, or as the next option. */
 static bool holds_lasting(const char *option, struct view *previous)
 {
-    static const char separators[] = "= \t\"";
+    static const char separators[] = "=\" \t\n\v\f\r";
     while (*(option += strspn(option, separators))) {
         struct view word = view_of(option, strcspn(option, separators));
         if (is_lasting(*previous, word))

@@ -157,18 +157,18 @@ __global__ void run(float *p, int n) {
         "-opt-info=inline",
         "--optimization-info=inline",
         "-Xnvvm=-inline-info",
+        "\n-Ofc=mid",
+        "-Ofc\r\n mid",
+        "\r-opt-info=inline",
     ],
 )
 def test_an_option_that_outlasts_its_compile_ends_caching(nvrtc, options):
-    plain = build(LOOP, "-DLEVEL=mid")
-    assert nvrtc.check([*build(LOOP, *options.split()), *plain]) == ["lasting_option"] * 2
+    plain, lasting = build(LOOP, "-DLEVEL=mid"), build(LOOP, *options.split(" "))
+    assert nvrtc.check([*lasting, *plain]) == ["lasting_option"] * 2
     altered = nvrtc.answers[-2]
     assert nvrtc.check(plain) == [MISS]
     assert nvrtc.answers[-2] != altered
-    assert nvrtc.check([*plain, *build(LOOP, *options.split()), *plain])[::2] == [
-        HIT,
-        "lasting_option",
-    ]
+    assert nvrtc.check([*plain, *lasting, *plain])[::2] == [HIT, "lasting_option"]
 
 
 def test_a_variable_that_changes_after_the_library_has_loaded(nvrtc):
