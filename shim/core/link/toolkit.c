@@ -48,7 +48,7 @@ struct toolkit_link *toolkit_new(const struct link_adapter *adapter, const struc
     else if (!link->bypass)
         toolkit_watch(self->library);
 
-    key_init(key, "toolkit link 2");
+    key_init(key, "toolkit link 3");
     key_add_string(key, api->title, link->identity);
     for (size_t i = 0; i < ARRAY_COUNT(keyed_variables); i++)
         key_add_string(key, keyed_variables[i], getenv(keyed_variables[i]));

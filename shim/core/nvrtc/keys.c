@@ -25,7 +25,7 @@ static bool digest_all_but_name(const struct nvrtc_keys *keys, const struct nvrt
                                 const struct nvrtc_request *request, struct digest *digest)
 {
     struct key key;
-    key_init(&key, "nvrtc 1");
+    key_init(&key, "nvrtc 2");
     key_add_string(&key, "compiler", keys->identity->compiler.text);
     key_add_string(&key, "builtins", keys->identity->builtins.text);
     key_add_string(&key, "source", request->source);
