@@ -116,6 +116,13 @@ def test_a_rescue_needs_no_store(machine, newer_ptxas):
     assert not node.cache.exists()
 
 
+def test_a_rescue_goes_on_once_exit_has_begun(machine, newer_ptxas):
+    node = machine(ptxas=newer_ptxas)
+    late = f"thread 512 [ {use(node.images.ptx(isa='9.1'))} ] join"
+    loads = load_too_new(node, f"at_exit [ {late} ] {use(node.images.ptx())}")[1]
+    assert loads == [("ptx_jit", "miss", 0)] * 2
+
+
 def test_a_seed_of_a_newer_ptxas_rescues_too(machine, images, newer_ptxas):
     builder = machine(ptxas=newer_ptxas)
     assert "JITLENS_PTXAS" in builder.tool("warm", images.ptx(isa="9.1"), env=DRIVER_13_0).stdout

@@ -90,6 +90,9 @@ static enum reason compile(struct load *load, struct ptx_job *job)
     load->threads = ptx_job_threads(job);
     if (load->plan.needs_link)
         return relink(load, job, &load->served);
+    /* An exit cannot harm a ptxas, and the driver could not take over its rescue. */
+    if (job->compiler->is_program)
+        return ptx_job_compile(job, &load->served, NULL);
     if (!exit_hold_begin(library))
         return REASON_PROCESS_EXITING;
     enum reason reason = ptx_job_compile(job, &load->served, NULL);
