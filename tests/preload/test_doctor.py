@@ -40,6 +40,12 @@ def test_healthy_machine_is_left_as_it_was(box):
         ({"JITLENS_SEEDS": "/absent"}, "seeds", "warning", "/absent (a seed is missing"),
         ({"JITLENS_REMOTE": "/absent"}, "remote", "warning", "cannot be reached"),
         ({"JITLENS_PTXAS": "/absent"}, "ptxas", "warning", "no ptxas"),
+        (
+            {"JITLENS_PTXAS": toolkit_program("ptxas"), "FAKE_CUDA_VERSION": 11080},
+            "ptxas",
+            "warning",
+            "later major version",
+        ),
         ({"FAKE_CUDA_RESULT": 200}, "preload", "failed", "refused"),
     ],
 )

@@ -2,6 +2,7 @@
 #include "common/cache/remote.h"
 #include "common/cache/seed.h"
 #include "common/cache/seed_paths.h"
+#include "common/compile/alias.h"
 #include "common/compile/ptxas.h"
 #include "tools/doctor/checks.h"
 
@@ -84,6 +85,12 @@ void check_ptxas(const struct patient *patient, struct diagnosis *diagnosis)
         return;
     if (ptxas_identify(&compiler, path)) {
         buffer_printf(&diagnosis->seen, "%s, %s", compiler.name, path);
+        unsigned driver_version = patient->gpus->driver_version;
+        if (driver_version && !alias_is_loadable(compiler.cuda_version, driver_version)) {
+            buffer_add_string(&diagnosis->seen, " (of a later major version than the driver)");
+            diagnose(diagnosis, HEALTH_WARNING,
+                     "Set JITLENS_PTXAS to a ptxas of the driver's major version.");
+        }
         ptx_compiler_release(&compiler);
     } else {
         buffer_printf(&diagnosis->seen, "%s is no ptxas that runs here", path);
