@@ -38,34 +38,12 @@ bool buffer_reserve(struct buffer *buffer, size_t size)
     return true;
 }
 
-uint8_t *buffer_extend(struct buffer *buffer, size_t size)
-{
-    if (!buffer_reserve(buffer, size))
-        return NULL;
-    uint8_t *added = buffer->data + buffer->size;
-    buffer->size += size;
-    buffer->data[buffer->size] = 0;
-    return added;
-}
-
 void buffer_truncate(struct buffer *buffer, size_t size)
 {
     if (size >= buffer->size)
         return;
     buffer->size = size;
     buffer->data[size] = 0;
-}
-
-void buffer_add(struct buffer *buffer, struct view bytes)
-{
-    uint8_t *added = buffer_extend(buffer, bytes.size);
-    if (added && bytes.size)
-        memcpy(added, bytes.data, bytes.size);
-}
-
-void buffer_add_string(struct buffer *buffer, const char *text)
-{
-    buffer_add(buffer, view_of_string(text));
 }
 
 void buffer_add_u32(struct buffer *buffer, uint32_t value)

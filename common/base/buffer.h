@@ -19,13 +19,34 @@ void buffer_release(struct buffer *buffer);
 bool buffer_reserve(struct buffer *buffer, size_t size);
 
 /* Grows by `size` bytes, which the caller fills, and gives their address; NULL on failure. */
-uint8_t *buffer_extend(struct buffer *buffer, size_t size);
+static inline uint8_t *buffer_extend(struct buffer *buffer, size_t size)
+{
+    bool has_room = !buffer->failed && size < buffer->capacity - buffer->size;
+    if (!has_room && !buffer_reserve(buffer, size))
+        return NULL;
+    uint8_t *added = buffer->data + buffer->size;
+    buffer->size += size;
+    added[size] = 0;
+    return added;
+}
 
 /* Shrinks to `size` bytes, if there are more. */
 void buffer_truncate(struct buffer *buffer, size_t size);
 
-void buffer_add(struct buffer *buffer, struct view bytes);
-void buffer_add_string(struct buffer *buffer, const char *text);
+/* These two are inline because JSON is written a few bytes at a time. */
+static inline void buffer_add(struct buffer *buffer, struct view bytes)
+{
+    uint8_t *added = buffer_extend(buffer, bytes.size);
+    if (added && bytes.size)
+        // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): only an empty view lacks data
+        memcpy(added, bytes.data, bytes.size);
+}
+
+static inline void buffer_add_string(struct buffer *buffer, const char *text)
+{
+    buffer_add(buffer, view_of_string(text));
+}
+
 void buffer_add_u32(struct buffer *buffer, uint32_t value);
 void buffer_add_u64(struct buffer *buffer, uint64_t value);
 

@@ -1,3 +1,4 @@
+/* Reading the clocks, and sleeping. */
 #pragma once
 
 #include <stdint.h>
@@ -24,13 +25,13 @@ static inline uint64_t clock_monotonic_ns(void)
     return clock_read_ns(CLOCK_MONOTONIC);
 }
 
-/* Since 1970. Microseconds still fit the doubles that JSON readers use. */
+/* Microseconds since 1970. Nanoseconds would not fit the doubles that JSON readers use. */
 static inline uint64_t clock_unix_us(void)
 {
     return clock_read_ns(CLOCK_REALTIME) / 1000;
 }
 
-/* A signal may end it early. */
+/* A signal may end the sleep early. */
 static inline void clock_sleep_ns(uint64_t pause_ns)
 {
     nanosleep(&(struct timespec){(time_t)(pause_ns / NS_PER_S), (long)(pause_ns % NS_PER_S)}, NULL);

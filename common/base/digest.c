@@ -2,7 +2,7 @@
 #include "common/base/text.h"
 
 enum {
-    /* A processor needs some microseconds to wake its widest units. */
+    /* A processor needs some microseconds to power up AVX-512, so short inputs avoid it. */
     WIDEST_FROM_BYTES = 128 * 1024,
     /* Fits the first-level cache. */
     STRING_PIECE_BYTES = 16 * 1024

@@ -16,11 +16,11 @@ struct digest digest_of(struct view bytes);
 /* Gives the next bytes, or none at the end. */
 typedef struct view digest_source(void *context);
 
-/* As digest_of for all that `next` gives, which is about `expected_bytes`. A piece that the source
- * has just touched is still in the processor's cache, which saves a second pass through memory. */
+/* The digest of all the pieces that `next` gives, about `expected_bytes` in total. Hashing each
+ * piece right after it is read saves a second pass through memory. */
 struct digest digest_of_pieces(digest_source *next, void *context, size_t expected_bytes);
 
-/* Shortens `text` to what comes before its first NUL, and reads no further. */
+/* The digest of `text` up to its first NUL. It shortens *text to that, and reads no further. */
 struct digest digest_of_string(struct view *text);
 
 /* Lower-case hexadecimal. */

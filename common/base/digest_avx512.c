@@ -1,4 +1,4 @@
-/* Built with -mavx512f on x86-64, and called only where the processor has it. */
+/* The hash for AVX-512. Built with -mavx512f on x86-64, and called only where it is present. */
 #include "common/base/digest_xxh3.h"
 
 struct digest digest_with_avx512(struct view bytes)

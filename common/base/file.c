@@ -1,13 +1,14 @@
 #include "common/base/file.h"
 
+#include "common/base/clock.h"
 #include "common/base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/random.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 int file_open(const char *path, int flags)
@@ -34,6 +35,21 @@ void file_close(int fd)
     if (fd >= 0)
         close(fd);
     errno = error;
+}
+
+DIR *file_list_folder(int fd)
+{
+    DIR *folder = fd >= 0 ? fdopendir(fd) : NULL;
+    if (!folder)
+        file_close(fd);
+    return folder;
+}
+
+uint64_t file_unique_number(void)
+{
+    uint64_t number = clock_monotonic_ns(); /* Used if the kernel has no entropy yet. */
+    (void)!getrandom(&number, sizeof(number), GRND_NONBLOCK);
+    return number;
 }
 
 bool file_is_still(int fd, const struct stat *opened)
@@ -86,7 +102,7 @@ static bool fail_with(int error)
     return false;
 }
 
-/* Reads to the end, whatever size the file claimed: those of /proc claim none. */
+/* Reads to the end and does not rely on the size, since files in /proc report a size of 0. */
 static bool read_to_end(int fd, size_t expected_bytes, size_t limit_bytes, struct buffer *content)
 {
     size_t start = content->size;
@@ -106,7 +122,7 @@ static bool read_to_end(int fd, size_t expected_bytes, size_t limit_bytes, struc
     }
 }
 
-/* Looks before it opens: opening a named pipe would wake its writer, and closing it kill that. */
+/* The type is checked first: opening a named pipe wakes its writer, and closing it kills it. */
 bool file_read(const char *path, size_t limit_bytes, struct buffer *content)
 {
     struct stat status;
@@ -150,7 +166,7 @@ bool file_make_folders(const char *path)
     return ok && make_folder(path);
 }
 
-/* Writes with the signals that a write can raise blocked, and takes back the one that it raised. */
+/* Blocks SIGPIPE and SIGXFSZ during the write, and discards the one that the write raised. */
 static void write_without_signals(int fd, struct view bytes)
 {
     sigset_t blocked;
@@ -172,8 +188,12 @@ static void write_without_signals(int fd, struct view bytes)
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
+bool file_warnings_are_off;
+
 void file_warn(const char *message)
 {
+    if (file_warnings_are_off)
+        return;
     struct buffer line = {0};
     buffer_add_string(&line, "jitlens: ");
     text_add_printable(&line, view_of_string(message));

@@ -6,7 +6,15 @@
 
 #include "common/base/buffer.h"
 
+#include <dirent.h>
 #include <sys/stat.h>
+
+/* A part of an open file. */
+struct file_range {
+    int fd;
+    uint64_t offset;
+    uint64_t size_bytes;
+};
 
 /* Like open, but close-on-exec and never 0, 1 or 2. A new file is private to its owner. */
 int file_open(const char *path, int flags);
@@ -17,16 +25,30 @@ int file_move_above_stdio(int fd);
 /* Closes `fd`, if it is not -1, and keeps errno. */
 void file_close(int fd);
 
+/* Like fdopendir, but it closes `fd` on failure, and takes -1. */
+DIR *file_list_folder(int fd);
+
+/* Random bits for the name of a file that no other process or machine may choose too. */
+uint64_t file_unique_number(void);
+
 static inline bool file_is_same(const struct stat *a, const struct stat *b)
 {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-/* For a descriptor that was open for long: whether it is still the file of `opened`. */
+/* Whether both paths lead to one file or folder. */
+static inline bool file_is_same_at(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && file_is_same(&first, &second);
+}
+
+/* Whether `fd` still refers to the file that `opened` describes. The host may have reused it. */
 bool file_is_still(int fd, const struct stat *opened);
 
-/* Closes it only then.
- * False if it is not, or if closing tells of a lost write. Keeps errno otherwise. */
+/* Closes `fd` only if file_is_still. False if it is another file now, or if the close reports a
+ * failed write. */
 bool file_close_if_same(int fd, const struct stat *opened);
 
 /* Whether a file may grow to `size_bytes` without raising SIGXFSZ. Sets EFBIG if not. */
@@ -48,3 +70,6 @@ bool file_make_folders(const char *path);
 /* Writes "jitlens: ", the printable form of the message, and a newline to descriptor 2 in one
  * write. It leaves stdio alone and raises no SIGPIPE or SIGXFSZ. */
 void file_warn(const char *message);
+
+/* Set in a compiler program, whose stderr is part of its result. */
+extern bool file_warnings_are_off;

@@ -25,3 +25,9 @@ enum reason reason_from_name(const char *name)
             return reason;
     return REASON_NONE;
 }
+
+bool reason_is_store_fault(enum reason reason)
+{
+#define REASON_AS_TEST(id, name, cause) reason == REASON_##id ||
+    return STORE_REASONS(REASON_AS_TEST) false;
+}

@@ -13,7 +13,7 @@ static bool is_same(uint8_t a, uint8_t b)
     return text_lower(a) == text_lower(b);
 }
 
-/* The fewest insertions, deletions, replacements and swaps of neighbours. */
+/* The edit distance, counting insertions, deletions, replacements and swaps of neighbours. */
 static size_t distance(struct view a, struct view b)
 {
     uint8_t cost[LONGEST_NAME + 1][LONGEST_NAME + 1] = {0};

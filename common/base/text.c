@@ -13,7 +13,7 @@ bool text_is_space(uint8_t character)
     return character == ' ' || (character >= '\t' && character <= '\r');
 }
 
-/* Text that was copied from a page may hold no-break spaces. */
+/* Text that was copied from a web page may hold no-break spaces. */
 static size_t blank_at_start(struct view text)
 {
     if (view_starts_with(text, view_of_string("\xC2\xA0")))
@@ -101,7 +101,7 @@ bool text_parse_u64(struct view text, uint64_t *value)
 static struct view take_digits(struct cursor *in)
 {
     size_t length = 0;
-    while (length < in->rest.size && in->rest.data[length] >= '0' && in->rest.data[length] <= '9')
+    while (length < in->rest.size && text_is_digit(in->rest.data[length]))
         length++;
     return cursor_take(in, length);
 }
@@ -153,7 +153,7 @@ bool text_parse_size(struct view text, uint64_t *size_bytes)
                                         {"g gb gi gib", 1ULL << 30},
                                         {"t tb ti tib", 1ULL << 40},
                                         {0}};
-    /* A bare 20 is more likely to mean gigabytes than bytes. */
+    /* A bare 20 probably means gigabytes and not bytes, so it is refused. */
     uint64_t bare;
     bool is_doubtful = text_parse_u64(text_trim(text), &bare) && bare > 0 && bare < 1024;
     return !is_doubtful && parse_quantity(text, units, 1, size_bytes);

@@ -1,4 +1,4 @@
-/* Text as people type it. Nothing here depends on the host's locale. */
+/* Parsing text as people type it, and printing it safely. Nothing here depends on the locale. */
 #pragma once
 
 #include "common/base/buffer.h"
@@ -11,7 +11,7 @@ static inline bool text_is_digit(uint8_t character)
     return character >= '0' && character <= '9';
 }
 
-/* Of ASCII, whatever the locale. */
+/* ASCII letters only. */
 static inline bool text_is_letter(uint8_t character)
 {
     return (character | 0x20) >= 'a' && (character | 0x20) <= 'z';
@@ -40,13 +40,12 @@ bool text_next_field(struct view *rest, char separator, struct view *field);
 /* Decimal digits and nothing else, without overflow. */
 bool text_parse_u64(struct view text, uint64_t *value);
 
-/* A number with a decimal point or none, and a unit in any letter case: B, or K, M, G or T with or
- * without B or iB. Each is 1024 of the one before. Without a unit it is bytes, and 0 or at least
- * 1024. */
+/* A number, which may have decimals, and a unit in any letter case: B, or K, M, G or T with or
+ * without B or iB, in powers of 1024. A bare number is bytes; 1 to 1023 are refused. */
 bool text_parse_size(struct view text, uint64_t *size_bytes);
 
-/* A number as above, and ns, us, ms, s, min, h, d or w. Without a unit it counts `bare_ns`; 0
- * requires one. */
+/* A number and a unit: ns, us, ms, s, min, h, d or w. A number without a unit is multiplied by
+ * `bare_ns`, or is refused if `bare_ns` is 0. */
 bool text_parse_duration(struct view text, uint64_t bare_ns, uint64_t *duration_ns);
 
 /* Writes two lower-case digits for each byte, and a NUL. */

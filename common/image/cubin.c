@@ -1,6 +1,8 @@
+/* Parses a bare cubin: an ELF file of SASS. Its length and architecture come from its headers.
+ * It has 64 bits and the machine EM_CUDA. Its length is the furthest end of the two header tables
+ * and of any section behind the section table. */
+#include "common/base/elf_file.h"
 #include "common/image/formats.h"
-
-#include <elf.h>
 
 /* e_ident[EI_ABIVERSION] tells the layout of e_flags. */
 enum {
@@ -11,6 +13,7 @@ enum {
 };
 
 enum {
+    FIRST_ARCH_SPECIFIC_SM = 90,
     SECTION_COMPAT = SHT_LOPROC + 0x86,
     COMPAT_FORMAT_SIZED = 4,
     COMPAT_ARCH_SPECIFIC = 9
@@ -23,10 +26,13 @@ static bool read_arch(const Elf64_Ehdr *header, struct arch *arch)
         *arch = (struct arch){flags & 0xFF, flags & LAYOUT_7_ARCH_SPECIFIC ? 'a' : 0};
     else if (header->e_ident[EI_ABIVERSION] == LAYOUT_8)
         *arch = (struct arch){flags >> 8 & 0xFF, flags & LAYOUT_8_ARCH_SPECIFIC ? 'a' : 0};
+    if (arch->sm < FIRST_ARCH_SPECIFIC_SM) /* Older toolkits gave the flag another meaning. */
+        arch->suffix = 0;
     return arch->sm != 0;
 }
 
-/* A record is a format, an attribute and 16 bits: the value, or the size of what follows. */
+/* Each record of .nv.compat is a format byte, an attribute byte and 16 bits. Those bits are the
+ * value, or for COMPAT_FORMAT_SIZED the size of the data that follows. */
 static bool compat_marks_arch_specific(struct view section)
 {
     struct cursor records = {.rest = section};
@@ -40,7 +46,7 @@ static bool compat_marks_arch_specific(struct view section)
     return false;
 }
 
-/* Grows the entry to include the given range of `bytes`. */
+/* Extends entry->stored to the end of a range of `bytes`. False if the range lies outside them. */
 static bool cover(struct image_entry *entry, struct view bytes, uint64_t offset, uint64_t size)
 {
     struct view range;
@@ -51,34 +57,21 @@ static bool cover(struct image_entry *entry, struct view bytes, uint64_t offset,
     return true;
 }
 
-static bool find_section_table(const Elf64_Ehdr *header, struct view bytes, struct view *table)
+static bool read_sections(const struct elf_file *file, struct image_entry *entry)
 {
-    if (header->e_shoff < sizeof(*header) || header->e_shentsize != sizeof(Elf64_Shdr) ||
-        !view_slice(bytes, header->e_shoff, sizeof(Elf64_Shdr), table))
-        return false;
-    uint64_t count = header->e_shnum;
-    if (count == 0) /* Too many for 16 bits: the first section holds the count. */
-        count = view_integer(*table, offsetof(Elf64_Shdr, sh_size), 8);
-    return count != 0 && count <= bytes.size / sizeof(Elf64_Shdr) &&
-           view_slice(bytes, header->e_shoff, count * sizeof(Elf64_Shdr), table);
-}
-
-static bool read_sections(const Elf64_Ehdr *header, struct view bytes, struct image_entry *entry)
-{
-    struct view table;
-    if (!find_section_table(header, bytes, &table) ||
-        !cover(entry, bytes, header->e_shoff, table.size))
+    uint64_t table_offset = file->header.e_shoff;
+    uint64_t count = elf_file_section_count(file);
+    if (!count || !cover(entry, file->bytes, table_offset, count * sizeof(Elf64_Shdr)))
         return false;
 
     struct view compat = {0};
-    for (size_t offset = 0; offset < table.size; offset += sizeof(Elf64_Shdr)) {
-        Elf64_Shdr section;
-        memcpy(&section, table.data + offset, sizeof(section));
-        /* A section that starts before the table ends before it. Its size must not count:
-         * relocatable cubins give shared and global memory a size, no bytes and a type of
-         * NVIDIA's own in place of SHT_NOBITS. */
-        if (section.sh_offset > header->e_shoff && section.sh_type != SHT_NOBITS &&
-            !cover(entry, bytes, section.sh_offset, section.sh_size))
+    Elf64_Shdr section;
+    for (uint64_t i = 0; elf_file_section(file, i, &section); i++) {
+        /* Only a section that starts after the section table can extend the cubin. The sizes of the
+         * others must be ignored: in a relocatable cubin, shared and global memory have a size but
+         * no bytes, and a type of NVIDIA's own in place of SHT_NOBITS. */
+        if (section.sh_offset > table_offset && section.sh_type != SHT_NOBITS &&
+            !cover(entry, file->bytes, section.sh_offset, section.sh_size))
             return false;
         if (section.sh_type == SECTION_COMPAT &&
             !view_slice(entry->stored, section.sh_offset, section.sh_size, &compat))
@@ -91,18 +84,17 @@ static bool read_sections(const Elf64_Ehdr *header, struct view bytes, struct im
 
 enum reason cubin_parse(struct image *image, struct view bytes)
 {
-    Elf64_Ehdr header;
-    if (bytes.size < sizeof(header))
+    struct elf_file file;
+    const Elf64_Ehdr *header = &file.header;
+    if (bytes.size < sizeof(*header))
         return REASON_CORRUPT_IMAGE;
-    if (bytes.data[EI_CLASS] != ELFCLASS64 || bytes.data[EI_DATA] != ELFDATA2LSB)
+    struct image_entry entry = {.kind = CODE_SASS, .stored = view_of(bytes.data, sizeof(*header))};
+    if (!elf_file_in_memory(&file, bytes) || header->e_machine != EM_CUDA ||
+        !read_arch(header, &entry.arch))
         return REASON_UNKNOWN_IMAGE;
-    memcpy(&header, bytes.data, sizeof(header));
-
-    struct image_entry entry = {.kind = CODE_SASS, .stored = view_of(bytes.data, sizeof(header))};
-    if (header.e_machine != EM_CUDA || !read_arch(&header, &entry.arch))
-        return REASON_UNKNOWN_IMAGE;
-    if (!cover(&entry, bytes, header.e_phoff, (uint64_t)header.e_phnum * header.e_phentsize) ||
-        !read_sections(&header, bytes, &entry))
+    entry.cubin_layout = header->e_ident[EI_ABIVERSION];
+    if (!cover(&entry, bytes, header->e_phoff, (uint64_t)header->e_phnum * header->e_phentsize) ||
+        !read_sections(&file, &entry))
         return REASON_CORRUPT_IMAGE;
     return image_set_bare(image, IMAGE_CUBIN, &entry);
 }

@@ -1,5 +1,27 @@
+/* Parses a fatbin container: a header, then entries that each have a header and a payload.
+ *
+ * The container's magic is 0xBA55ED50, and each payload is padded to 8 bytes. In an entry's header,
+ * `major` and `minor` give the ISA of PTX; for a cubin, `minor` is its layout. An unknown kind,
+ * version or flag makes the entry CODE_OTHER. CUDA 12 compresses a payload as an LZ4 block, and
+ * CUDA 13 as a zstd frame. LTO-IR has the flag 0x10000, and cannot be unpacked here.
+ *
+ * The descriptor is the 32-bit offset and size of the compiler options or, in a cubin with
+ * FLAG_COMPAT_RECORDS, leads to its .nv.compat records. The options of PTX are those that nvcc
+ * would give ptxas:
+ *
+ *   -G                -g --dont-merge-basicblocks --return-at-end, and FLAG_DEBUG
+ *   -lineinfo         --generate-line-info
+ *   --fmad=false      --fmad false
+ *   -maxrregcount=32  -maxrregcount=32
+ *   -Xptxas=-O1,-v    -O1 -v
+ *   -rdc=true, -dlto  --compile-only
+ *
+ * The header of a joint entry ends with a 32-bit count, the 32-bit size of the table, and a header
+ * for each part. At 0x04, a part's header has its payload's offset in the unpacked stream. */
 #include "common/base/array.h"
 #include "common/image/formats.h"
+
+#include <sys/param.h>
 
 struct container_header {
     uint32_t magic;
@@ -27,20 +49,23 @@ struct entry_header {
 enum {
     CONTAINER_VERSION = 1,
     ENTRY_VERSION = 0x101,
-    /* The fields that lead to the next entry, whatever the version. */
+    /* Every version of the entry header starts with these fields, which locate the next entry. */
     ENTRY_PREFIX_BYTES = offsetof(struct entry_header, packed_bytes)
 };
 
 enum {
     KIND_PTX = 1,
     KIND_ELF = 2,
-    KIND_LTO = 8
+    KIND_LTO = 8,
+    KIND_TILE = 0x80,
+    KIND_JOINT = 0x100 /* Several entries in one stream, from nvcc -concat. */
 };
 
 enum {
     FLAG_64_BIT = 0x1,
     FLAG_DEBUG = 0x2,
     FLAG_LINUX = 0x10,
+    FLAG_WINDOWS = 0x40,
     FLAG_LZ4 = 0x2000,
     FLAG_ZSTD = 0x8000,
     FLAG_ARCH_SPECIFIC = 0x100000,
@@ -49,8 +74,8 @@ enum {
 
     PACKING_FLAGS = FLAG_LZ4 | FLAG_ZSTD,
     SUFFIX_FLAGS = FLAG_ARCH_SPECIFIC | FLAG_FAMILY_SPECIFIC,
-    KNOWN_FLAGS =
-        FLAG_64_BIT | FLAG_DEBUG | FLAG_LINUX | PACKING_FLAGS | SUFFIX_FLAGS | FLAG_COMPAT_RECORDS
+    KNOWN_FLAGS = FLAG_64_BIT | FLAG_DEBUG | FLAG_LINUX | FLAG_WINDOWS | PACKING_FLAGS |
+                  SUFFIX_FLAGS | FLAG_COMPAT_RECORDS
 };
 
 static bool flags_are_known(uint64_t flags)
@@ -61,12 +86,15 @@ static bool flags_are_known(uint64_t flags)
 
 static enum code_kind kind_of(const struct entry_header *header)
 {
-    if (header->kind == KIND_LTO) /* No flag could make the loaders choose it. */
+    /* The driver's loaders never choose LTO-IR, whatever its flags. */
+    if (header->kind == KIND_LTO)
         return CODE_LTO;
     if (!flags_are_known(header->flags))
         return CODE_OTHER;
     if (header->kind == KIND_PTX)
         return CODE_PTX;
+    if (header->kind == KIND_TILE)
+        return CODE_TILE;
     return header->kind == KIND_ELF ? CODE_SASS : CODE_OTHER;
 }
 
@@ -133,6 +161,9 @@ static bool read_entry(struct view header_bytes, struct view payload, struct ima
         return true;
     entry->opaque = !flags_are_known(header.flags);
     entry->debug = header.flags & FLAG_DEBUG;
+    entry->is_for_windows = header.flags & FLAG_WINDOWS;
+    if (entry->kind == CODE_SASS)
+        entry->cubin_layout = header.minor;
     if (entry->kind == CODE_PTX) {
         entry->isa_major = header.major;
         entry->isa_minor = header.minor;
@@ -142,6 +173,68 @@ static bool read_entry(struct view header_bytes, struct view payload, struct ima
     return read_packing(&header, entry) &&
            read_text(header_bytes, header.name_offset, header.name_bytes, &entry->name) &&
            read_options(header_bytes, descriptor_offset, &entry->options);
+}
+
+/* Within a joint entry a header does not give its own size. It ends with the last of its texts,
+ * each of which has a NUL and is padded to 8 bytes. */
+static uint64_t part_header_bytes(struct view bytes, const struct entry_header *header)
+{
+    uint64_t end = sizeof(*header) - 1;
+    if (header->name_bytes)
+        end = MAX(end, (uint64_t)header->name_offset + header->name_bytes);
+    if (header->descriptor_offset)
+        end = MAX(end, view_integer(bytes, header->descriptor_offset, 4) +
+                           view_integer(bytes, header->descriptor_offset + UINT64_C(4), 4));
+    return (end | 7) + 1;
+}
+
+/* Such a header has the payload's offset in the unpacked stream in place of its own size. */
+static bool take_part(struct cursor *table, const struct entry_header *joint, struct view stream,
+                      struct image_entry *entry)
+{
+    struct entry_header header;
+    if (table->rest.size < sizeof(header))
+        return false;
+    memcpy(&header, table->rest.data, sizeof(header));
+    struct view header_bytes = cursor_take(table, part_header_bytes(table->rest, &header));
+    if (table->failed || (header.flags & PACKING_FLAGS) ||
+        header.padded_bytes > joint->unpacked_bytes ||
+        header.header_bytes > joint->unpacked_bytes - header.padded_bytes ||
+        !read_entry(header_bytes, (struct view){0}, entry))
+        return false;
+    entry->stored = stream;
+    if (!read_packing(joint, entry))
+        return false;
+    entry->size_bytes = header.padded_bytes;
+    entry->joint_bytes = joint->unpacked_bytes;
+    entry->joint_offset = header.header_bytes;
+    return true;
+}
+
+/* A joint entry's header ends with a table: a count, the table's size, and a header for each part.
+ * Adds the parts. False, with none added, for any other entry or layout. */
+static bool add_parts(struct image *image, struct view header_bytes, struct view payload)
+{
+    struct entry_header joint;
+    if (view_integer(header_bytes, 0, 4) != (ENTRY_VERSION << 16 | KIND_JOINT) ||
+        header_bytes.size < sizeof(joint))
+        return false;
+    memcpy(&joint, header_bytes.data, sizeof(joint));
+    struct cursor table = {.rest = header_bytes};
+    cursor_take(&table, sizeof(joint));
+    uint32_t count = cursor_u32(&table);
+    bool is_sound = cursor_u32(&table) == header_bytes.size - sizeof(joint) && count &&
+                    count <= IMAGE_MAX_ENTRIES - image->entry_count && joint.unpacked_bytes &&
+                    flags_are_known(joint.flags) && (joint.flags & PACKING_FLAGS);
+    size_t first = image->entry_count;
+    for (uint64_t i = 0, end = 0; is_sound && i < count; i++) {
+        struct image_entry *entry = ARRAY_PUSH(image->entries, image->entry_count);
+        is_sound = entry && take_part(&table, &joint, payload, entry) && entry->joint_offset >= end;
+        end = is_sound ? entry->joint_offset + entry->size_bytes : 0;
+    }
+    if (!is_sound || table.rest.size)
+        image->entry_count = first;
+    return image->entry_count > first;
 }
 
 static enum reason take_entry(struct image *image, struct cursor *entries)
@@ -155,6 +248,8 @@ static enum reason take_entry(struct image *image, struct cursor *entries)
     if (entries->failed || header_size < ENTRY_PREFIX_BYTES ||
         image->entry_count == IMAGE_MAX_ENTRIES)
         return REASON_CORRUPT_IMAGE;
+    if (add_parts(image, header, payload))
+        return REASON_NONE;
 
     struct image_entry *entry = ARRAY_PUSH(image->entries, image->entry_count);
     if (!entry)

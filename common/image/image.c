@@ -3,62 +3,12 @@
 #include "common/base/text.h"
 #include "common/image/formats.h"
 
-#include <elf.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#define FATBIN_MAGIC "\x50\xED\x55\xBA"
-#define WRAPPER_MAGIC "\xB1\x43\x62\x46"
-
 enum {
-    MAGIC_BYTES = 4,
     MAX_SM = 9999
 };
-
-struct wrapper_layout {
-    uint32_t magic;
-    uint32_t version;
-    const void *container;
-    const void *const *link_inputs; /* Version 1 keeps something else here. */
-};
-
-/* Stops at the first byte that differs, so a shorter string is not overrun. */
-static bool has_magic(struct view bytes, const char *magic)
-{
-    for (size_t i = 0; i < MAGIC_BYTES; i++) {
-        if (i == bytes.size || bytes.data[i] != (uint8_t)magic[i])
-            return false;
-    }
-    return true;
-}
-
-static enum reason parse_by_magic(struct image *image, struct view bytes)
-{
-    if (has_magic(bytes, FATBIN_MAGIC))
-        return fatbin_parse(image, bytes);
-    if (has_magic(bytes, ELFMAG))
-        return cubin_parse(image, bytes);
-    return ptx_parse(image, bytes);
-}
-
-enum reason image_parse(struct image *image, struct view bytes)
-{
-    *image = (struct image){0};
-    if (bytes.size > IMAGE_MAX_BYTES)
-        bytes.size = IMAGE_MAX_BYTES;
-    enum reason failure = parse_by_magic(image, bytes);
-    if (failure)
-        image_release(image);
-    return failure;
-}
-
-enum reason image_parse_pointer(struct image *image, const void *pointer)
-{
-    if (pointer)
-        return image_parse(image, view_of(pointer, IMAGE_MAX_BYTES));
-    *image = (struct image){0};
-    return REASON_NULL_IMAGE;
-}
 
 enum reason image_set_bare(struct image *image, enum image_format format,
                            const struct image_entry *entry)
@@ -80,18 +30,12 @@ void image_release(struct image *image)
     *image = (struct image){0};
 }
 
-bool image_unwrap(const void *pointer, struct image_wrapper *wrapper)
+uint64_t image_stored_bytes(const struct image_entry *entry)
 {
-    if (!pointer || !has_magic(view_of(pointer, MAGIC_BYTES), WRAPPER_MAGIC))
-        return false;
-    struct wrapper_layout layout;
-    memcpy(&layout, pointer, offsetof(struct wrapper_layout, container));
-    if (layout.version != 1 && layout.version != 2)
-        return false;
-    memcpy(&layout, pointer, sizeof(layout));
-    wrapper->container = layout.container;
-    wrapper->link_inputs = layout.version == 2 ? layout.link_inputs : NULL;
-    return true;
+    if (!entry->joint_bytes)
+        return entry->stored.size;
+    double share = (double)entry->size_bytes / (double)entry->joint_bytes;
+    return (uint64_t)(share * (double)entry->stored.size);
 }
 
 bool image_parse_arch(struct view text, struct arch *arch)
@@ -108,23 +52,43 @@ bool image_parse_arch(struct view text, struct arch *arch)
 
 struct arch_text image_arch_text(enum code_kind kind, struct arch arch)
 {
-    const char *prefix = kind == CODE_PTX ? "compute" : kind == CODE_LTO ? "lto" : "sm";
+    const char *prefix = kind == CODE_PTX                        ? "compute"
+                         : kind == CODE_LTO || kind == CODE_TILE ? image_kind_name(kind)
+                                                                 : "sm";
     const char suffix[] = {arch.suffix, 0};
     struct arch_text result;
     snprintf(result.text, sizeof(result.text), "%s_%u%s", prefix, arch.sm, suffix);
     return result;
 }
 
+struct arch_text image_entry_text(const struct image_entry *entry)
+{
+    if (!entry->amd_target)
+        return image_arch_text(entry->kind, entry->arch);
+    struct arch_text result;
+    snprintf(result.text, sizeof(result.text), "%s", entry->amd_target);
+    return result;
+}
+
 const char *image_kind_name(enum code_kind kind)
 {
-    static const char *const names[] = {
-        [CODE_SASS] = "sass", [CODE_PTX] = "ptx", [CODE_LTO] = "lto", [CODE_OTHER] = "other"};
+    static const char *const names[] = {[CODE_SASS] = "sass",
+                                        [CODE_PTX] = "ptx",
+                                        [CODE_LTO] = "lto",
+                                        [CODE_TILE] = "tile",
+                                        [CODE_AMD_OBJECT] = "code_object",
+                                        [CODE_SPIRV] = "spirv",
+                                        [CODE_BITCODE] = "bitcode",
+                                        [CODE_OTHER] = "other"};
     return names[kind];
 }
 
 const char *image_format_name(enum image_format format)
 {
-    static const char *const names[] = {
-        [IMAGE_FATBIN] = "fatbin", [IMAGE_CUBIN] = "cubin", [IMAGE_PTX] = "ptx"};
+    static const char *const names[] = {[IMAGE_FATBIN] = "fatbin",
+                                        [IMAGE_CUBIN] = "cubin",
+                                        [IMAGE_PTX] = "ptx",
+                                        [IMAGE_BUNDLE] = "bundle",
+                                        [IMAGE_HSACO] = "hsaco"};
     return names[format];
 }

@@ -1,5 +1,6 @@
-/* GPU code images: fatbin containers, cubins and PTX. Parsing reads headers only, but for bare
- * PTX. It checks every bound, and borrows the caller's bytes. */
+/* GPU code images: fatbin containers, cubins and PTX. A cubin or PTX outside any fatbin is called
+ * bare. Parsing checks every bound and borrows the caller's bytes. It reads only headers, except
+ * that bare PTX must be read to its end. */
 #pragma once
 
 #include "common/base/buffer.h"
@@ -17,10 +18,16 @@ struct arch {
     char suffix;
 };
 
+/* The numbers of the first two are part of cache keys. */
 enum code_kind {
     CODE_SASS,
     CODE_PTX,
     CODE_LTO,
+    CODE_TILE, /* Tile IR. */
+    /* AMD's, which only the command reads. */
+    CODE_AMD_OBJECT,
+    CODE_SPIRV,
+    CODE_BITCODE,
     CODE_OTHER
 };
 
@@ -33,15 +40,22 @@ enum packing {
 struct image_entry {
     enum code_kind kind;
     struct arch arch;
+    const char *amd_target; /* In place of `arch`, in an image of AMD's. It is never freed. */
     unsigned isa_major, isa_minor; /* Of PTX. */
+    unsigned cubin_layout;         /* Of SASS in a fatbin: 7 or 8, as its header tells. */
     bool debug;
+    bool is_for_windows;
     bool opaque; /* The packing is unknown, as that of LTO-IR is: image_unpack refuses it. */
     enum packing packing;
     struct view stored;  /* The payload as it lies in the image. Bare PTX has no NUL in it. */
     uint64_t size_bytes; /* Of the unpacked payload, as the header claims. */
+    /* Entries may be packed together, as by nvcc -concat. Then `stored` is their common stream,
+     * which unpacks to `joint_bytes`, and this payload starts at `joint_offset` in that. */
+    uint64_t joint_bytes, joint_offset;
     struct view options; /* The compiler options stored with the entry. */
     struct view name;
-    /* Of `stored`, for bare PTX alone: finding its end has read it all anyway. */
+    /* The digest of `stored`. Only bare PTX has one, since the search for its end reads it all
+     * anyway. */
     bool has_digest;
     struct digest digest;
 };
@@ -49,13 +63,16 @@ struct image_entry {
 enum image_format {
     IMAGE_FATBIN,
     IMAGE_CUBIN,
-    IMAGE_PTX
+    IMAGE_PTX,
+    /* AMD's: an offload bundle, and a bare code object. */
+    IMAGE_BUNDLE,
+    IMAGE_HSACO
 };
 
 /* One container, or a bare cubin or PTX as a single entry. */
 struct image {
     enum image_format format;
-    struct view bytes; /* The image's own extent. */
+    struct view bytes; /* From the image's first byte to its last. */
     struct image_entry *entries;
     size_t entry_count;
 };
@@ -73,20 +90,29 @@ void image_release(struct image *image);
 /* Appends the entry's unpacked payload to *payload; PTX without its NUL and padding. */
 enum reason image_unpack(const struct image_entry *entry, struct buffer *payload);
 
-/* What nvcc puts in front of a container. */
+/* The two steps of image_unpack for an entry that is packed with others, so that a caller can take
+ * the first once for them all. Both append. */
+enum reason image_unpack_joint(const struct image_entry *entry, struct buffer *joint);
+enum reason image_take_from_joint(const struct image_entry *entry, struct view joint,
+                                  struct buffer *payload);
+
+/* The bytes that the entry takes in its image. A common stream is divided by unpacked size. */
+uint64_t image_stored_bytes(const struct image_entry *entry);
+
+/* The structure that nvcc generates to point to a container, and passes to the runtime. */
 struct image_wrapper {
     const void *container;
-    const void *const *link_inputs; /* Of version 2, NULL-terminated: what to link. Else NULL. */
+    const void *const *link_inputs; /* Of -rdc code, NULL-terminated. Else NULL. */
 };
 
 /* False when `pointer`, which may be NULL, is not a wrapper of a known version. */
 bool image_unwrap(const void *pointer, struct image_wrapper *wrapper);
 
 struct arch_text {
-    char text[24];
+    char text[40];
 };
 
-/* Sorts by number, then by suffix. */
+/* A sort key, never 0, that orders by number and then by suffix. */
 static inline uint64_t image_arch_order(struct arch arch)
 {
     return ((uint64_t)arch.sm << 8 | (uint8_t)arch.suffix) + 1;
@@ -95,11 +121,14 @@ static inline uint64_t image_arch_order(struct arch arch)
 /* Reads "90", "90a" or "100f". False, with *arch untouched, for anything else. */
 bool image_parse_arch(struct view text, struct arch *arch);
 
-/* "sm_90a" for SASS, "compute_80" for PTX, "lto_90" for LTO-IR. */
+/* "sm_90a" for SASS, "compute_80" for PTX, "lto_90" for LTO-IR, "tile_100" for Tile IR. */
 struct arch_text image_arch_text(enum code_kind kind, struct arch arch);
 
-/* "sass", "ptx", "lto" or "other". */
+/* The same for an entry, or else its AMD target. */
+struct arch_text image_entry_text(const struct image_entry *entry);
+
+/* Such as "sass", "ptx" or "other". */
 const char *image_kind_name(enum code_kind kind);
 
-/* "fatbin", "cubin" or "ptx". */
+/* Such as "fatbin", "cubin" or "ptx". */
 const char *image_format_name(enum image_format format);

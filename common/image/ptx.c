@@ -1,13 +1,16 @@
+/* Parses bare PTX: reads its .version and .target, and finds the NUL that ends it. */
 #include "common/base/text.h"
 #include "common/image/formats.h"
 
-/* Never moves past a NUL. */
+/* A position in the text. It never moves past a NUL, since the memory after that may be unreadable.
+ */
 struct scanner {
     struct view text;
     size_t position;
 };
 
-/* 0 at the end. Look `ahead` only over characters that are not 0. */
+/* The character `ahead` of the position, or 0 at the end. The caller must know that none of the
+ * characters in between is 0. */
 static uint8_t peek(const struct scanner *scanner, size_t ahead)
 {
     size_t position = scanner->position + ahead;

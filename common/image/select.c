@@ -7,7 +7,7 @@
 
 struct isa_version select_newest_isa(unsigned driver_version)
 {
-    /* Since CUDA 11.0 and PTX 7.0 both have counted in step, but for these releases. */
+    /* CUDA N.M brings PTX (N-4).M, except in these releases. */
     static const struct {
         unsigned major, minor;
         struct isa_version isa;
@@ -35,22 +35,65 @@ bool select_isa_is_too_new(const struct image_entry *ptx, unsigned driver_versio
            (ptx->isa_major == newest.major && ptx->isa_minor > newest.minor);
 }
 
-/* sm_101 stands apart from the other 10.x devices: CUDA 13 renamed it sm_110. */
+enum {
+    OLD_THOR = 101, /* CUDA 13 renamed it. */
+    THOR = 110,
+    FIRST_JOINT_DRIVER = 13050
+};
+
+/* One way to read the rules. DOUBT_NONE is the plain one; each other takes that doubt's far side.
+ */
+struct reading {
+    const struct select_target *target;
+    enum doubt doubt;
+};
+
 static unsigned family_of(unsigned sm)
 {
-    return sm == 101 ? 11 : sm / 10;
+    return (sm == OLD_THOR ? THOR : sm) / 10;
 }
 
-static bool suits_device(const struct image_entry *entry, unsigned sm)
+static bool is_tegra(unsigned sm)
+{
+    return sm == 32 || sm == 53 || sm == 62 || sm == 72 || sm == 87 || sm == 88 || sm == OLD_THOR;
+}
+
+static struct arch arch_of(const struct image_entry *entry, struct reading reading)
 {
     struct arch arch = entry->arch;
+    if (reading.doubt == DOUBT_RENAMED && arch.sm == OLD_THOR && reading.target->sm == THOR)
+        arch.sm = THOR;
+    return arch;
+}
+
+static bool sass_suits(unsigned built_for, struct reading reading)
+{
+    unsigned sm = reading.target->sm;
+    if (built_for == sm)
+        return true;
+    if (built_for / 10 != sm / 10 || built_for == OLD_THOR)
+        return false;
+    return reading.doubt == DOUBT_TEGRA || !(is_tegra(built_for) || is_tegra(sm));
+}
+
+static bool suits_device(const struct image_entry *entry, struct reading reading)
+{
+    struct arch arch = arch_of(entry, reading);
+    unsigned sm = reading.target->sm;
     if (arch.sm > sm)
         return false;
     if (arch.suffix == 'a')
         return arch.sm == sm;
     if (arch.suffix == 'f' && family_of(arch.sm) != family_of(sm))
         return false;
-    return entry->kind == CODE_PTX || arch.sm / 10 == sm / 10;
+    return entry->kind != CODE_SASS || sass_suits(arch.sm, reading);
+}
+
+static bool is_visible(const struct image_entry *entry, struct reading reading)
+{
+    unsigned driver = reading.target->driver_version;
+    return !entry->joint_bytes || reading.doubt != DOUBT_JOINT || !driver ||
+           driver >= FIRST_JOINT_DRIVER;
 }
 
 /* The nearest architecture ranks highest, and within it the most specific code. */
@@ -60,60 +103,85 @@ static uint64_t rank_of(struct arch arch)
     return (uint64_t)arch.sm * 3 + specificity;
 }
 
-static bool displaces(const struct image_entry *later, const struct image_entry *best, unsigned sm)
+static bool displaces(const struct image_entry *later, const struct image_entry *best,
+                      struct reading reading)
 {
-    if (rank_of(later->arch) != rank_of(best->arch))
-        return rank_of(later->arch) > rank_of(best->arch);
-    return later->kind == CODE_PTX && later->arch.sm == sm && later->arch.suffix != 'a';
+    struct arch arch = arch_of(later, reading);
+    if (rank_of(arch) != rank_of(arch_of(best, reading)))
+        return rank_of(arch) > rank_of(arch_of(best, reading));
+    return later->kind == CODE_PTX && arch.sm == reading.target->sm && arch.suffix != 'a';
 }
 
 static const struct image_entry *best_of_kind(const struct image *image, enum code_kind kind,
-                                              unsigned sm)
+                                              struct reading reading)
 {
     const struct image_entry *best = NULL;
     for (size_t i = 0; i < image->entry_count; i++) {
         const struct image_entry *entry = &image->entries[i];
-        if (entry->kind == kind && suits_device(entry, sm) && (!best || displaces(entry, best, sm)))
+        if (entry->kind == kind && suits_device(entry, reading) && is_visible(entry, reading) &&
+            (!best || displaces(entry, best, reading)))
             best = entry;
     }
     return best;
 }
 
-static bool has_unknown_candidate(const struct image *image, unsigned sm)
+/* Whether the driver might take an entry whose rules we do not know. */
+static enum doubt foreign_candidate(const struct image *image, unsigned sm)
 {
     for (size_t i = 0; i < image->entry_count; i++) {
+        if (image->entries[i].kind == CODE_TILE)
+            return DOUBT_TILE;
         if (image->entries[i].kind == CODE_OTHER && image->entries[i].arch.sm <= sm)
-            return true;
+            return DOUBT_UNKNOWN_KIND;
     }
-    return false;
+    return DOUBT_NONE;
 }
 
-static struct selection compile_outcome(const struct image_entry *ptx,
-                                        const struct select_target *target)
+static struct selection decided(enum verdict verdict, const struct image_entry *entry, int result)
 {
-    if (target->disable_jit)
-        return (struct selection){VERDICT_JIT_FAILED, ptx, LOAD_RESULT_JIT_DISABLED};
-    if (select_isa_is_too_new(ptx, target->driver_version))
-        return (struct selection){VERDICT_JIT_FAILED, ptx, LOAD_RESULT_PTX_TOO_NEW};
-    if (!suits_device(ptx, target->sm))
-        return (struct selection){VERDICT_JIT_FAILED, ptx, LOAD_RESULT_INVALID_PTX};
-    return (struct selection){VERDICT_PTX_JIT, ptx, LOAD_RESULT_SUCCESS};
+    return (struct selection){verdict, entry, result, DOUBT_NONE};
 }
 
+static struct selection compile_outcome(const struct image_entry *ptx, struct reading reading)
+{
+    if (reading.target->disable_jit)
+        return decided(VERDICT_JIT_FAILED, ptx, LOAD_RESULT_JIT_DISABLED);
+    if (select_isa_is_too_new(ptx, reading.target->driver_version))
+        return decided(VERDICT_JIT_FAILED, ptx, LOAD_RESULT_PTX_TOO_NEW);
+    if (!suits_device(ptx, reading))
+        return decided(VERDICT_JIT_FAILED, ptx, LOAD_RESULT_INVALID_PTX);
+    return decided(VERDICT_PTX_JIT, ptx, LOAD_RESULT_SUCCESS);
+}
+
+static struct selection choose(const struct image *image, struct reading reading)
+{
+    const struct select_target *target = reading.target;
+    if (image->format == IMAGE_PTX)
+        return compile_outcome(&image->entries[0], reading);
+
+    bool takes_sass = image->format == IMAGE_CUBIN || !target->force_jit;
+    const struct image_entry *sass = takes_sass ? best_of_kind(image, CODE_SASS, reading) : NULL;
+    const struct image_entry *ptx = best_of_kind(image, CODE_PTX, reading);
+    bool prefers_ptx = reading.doubt == DOUBT_PREFERRED_PTX && target->may_prefer_ptx && ptx;
+    enum doubt doubt = foreign_candidate(image, target->sm);
+    bool may_take_tile = doubt == DOUBT_TILE && target->force_tile_jit;
+    if (sass && (sass->arch.sm == target->sm || !prefers_ptx) && !may_take_tile)
+        return decided(VERDICT_SASS, sass, LOAD_RESULT_SUCCESS);
+    if (doubt || image->entry_count == 0)
+        return (struct selection){.verdict = VERDICT_UNKNOWN, .doubt = doubt};
+    return ptx ? compile_outcome(ptx, reading)
+               : decided(VERDICT_NO_BINARY, NULL, LOAD_RESULT_NO_BINARY);
+}
+
+/* Which SASS runs matters to nobody, but which PTX is compiled decides what may be served. */
 struct selection select_entry(const struct image *image, const struct select_target *target)
 {
-    if (image->format == IMAGE_PTX)
-        return compile_outcome(&image->entries[0], target);
-
-    if (image->format == IMAGE_CUBIN || !target->force_jit) {
-        const struct image_entry *sass = best_of_kind(image, CODE_SASS, target->sm);
-        if (sass)
-            return (struct selection){VERDICT_SASS, sass, LOAD_RESULT_SUCCESS};
+    struct selection plain = choose(image, (struct reading){target, DOUBT_NONE});
+    for (enum doubt doubt = DOUBT_TEGRA; doubt <= DOUBT_PREFERRED_PTX; doubt++) {
+        struct selection other = choose(image, (struct reading){target, doubt});
+        if (other.verdict != plain.verdict ||
+            (other.entry != plain.entry && plain.verdict != VERDICT_SASS))
+            return (struct selection){.verdict = VERDICT_UNKNOWN, .doubt = doubt};
     }
-    if (image->entry_count == 0 || has_unknown_candidate(image, target->sm))
-        return (struct selection){VERDICT_UNKNOWN, NULL, LOAD_RESULT_SUCCESS};
-    const struct image_entry *ptx = best_of_kind(image, CODE_PTX, target->sm);
-    if (ptx)
-        return compile_outcome(ptx, target);
-    return (struct selection){VERDICT_NO_BINARY, NULL, LOAD_RESULT_NO_BINARY};
+    return plain;
 }

@@ -1,3 +1,4 @@
+/* Decompresses the payload of a fatbin's entry, from LZ4 or zstd. */
 #include "common/image/image.h"
 
 #include <lz4.h>
@@ -50,7 +51,7 @@ static enum reason append_unpacked(const struct image_entry *entry, struct buffe
                                          : unpack_zstd(entry->stored, out, entry->size_bytes);
 }
 
-enum reason image_unpack(const struct image_entry *entry, struct buffer *payload)
+static enum reason unpack_alone(const struct image_entry *entry, struct buffer *payload)
 {
     if (entry->opaque)
         return REASON_UNKNOWN_IMAGE;
@@ -63,5 +64,34 @@ enum reason image_unpack(const struct image_entry *entry, struct buffer *payload
         buffer_truncate(payload, start);
     else if (entry->kind == CODE_PTX)
         buffer_truncate(payload, start + strlen(buffer_string(payload) + start));
+    return failure;
+}
+
+enum reason image_unpack_joint(const struct image_entry *entry, struct buffer *joint)
+{
+    struct image_entry whole = *entry;
+    whole.kind = CODE_OTHER;
+    whole.size_bytes = entry->joint_bytes;
+    return unpack_alone(&whole, joint);
+}
+
+enum reason image_take_from_joint(const struct image_entry *entry, struct view joint,
+                                  struct buffer *payload)
+{
+    struct image_entry part = {.kind = entry->kind, .size_bytes = entry->size_bytes};
+    if (!joint.data || !view_slice(joint, entry->joint_offset, entry->size_bytes, &part.stored))
+        return REASON_CORRUPT_IMAGE;
+    return unpack_alone(&part, payload);
+}
+
+enum reason image_unpack(const struct image_entry *entry, struct buffer *payload)
+{
+    if (!entry->joint_bytes)
+        return unpack_alone(entry, payload);
+    struct buffer joint = {0};
+    enum reason failure = image_unpack_joint(entry, &joint);
+    if (!failure)
+        failure = image_take_from_joint(entry, buffer_view(&joint), payload);
+    buffer_release(&joint);
     return failure;
 }

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static const char *const names[VERDICT_COUNT] = {
+const char *const verdict_names[VERDICT_COUNT] = {
     [VERDICT_UNKNOWN] = "unknown",       [VERDICT_SASS] = "sass",
     [VERDICT_PTX_JIT] = "ptx_jit",       [VERDICT_NO_BINARY] = "no_binary",
     [VERDICT_JIT_FAILED] = "jit_failed",
@@ -29,13 +29,13 @@ static const struct image_error {
 
 const char *verdict_name(enum verdict verdict)
 {
-    return names[verdict];
+    return verdict_names[verdict];
 }
 
 enum verdict verdict_from_name(const char *name)
 {
     for (enum verdict verdict = 0; name && verdict < VERDICT_COUNT; verdict++) {
-        if (strcmp(name, names[verdict]) == 0)
+        if (strcmp(name, verdict_names[verdict]) == 0)
             return verdict;
     }
     return VERDICT_UNKNOWN;
@@ -84,7 +84,8 @@ static struct settled_verdict settle_success(enum verdict predicted, struct driv
         return (struct settled_verdict){.verdict = predicted};
     if (predicted == VERDICT_SASS || predicted == VERDICT_PTX_JIT)
         return observe(predicted, predicted, REASON_NONE);
-    /* It loaded after all, as SASS or from the driver's cache: nothing tells which. */
+    /* A failure was predicted, but the image loaded. Nothing tells whether as SASS or from the
+     * driver's cache. */
     return (struct settled_verdict){.verdict = VERDICT_UNKNOWN, .contradicted = true};
 }
 

@@ -8,7 +8,7 @@ enum {
     MAX_ARGUMENT_BYTES = 256
 };
 
-/* Some word of the name has a telling end: --api-key and HF_TOKEN do, --tokenizer does not. */
+/* Whether a word of the name ends like a secret's, as in --api-key but not in --tokenizer. */
 static bool names_a_secret(struct view name)
 {
     static const char *const endings[] = {"token",      "password",    "passwd", "passphrase",
@@ -44,8 +44,8 @@ static const uint8_t *find_secret(struct view word)
     return NULL;
 }
 
-/* The part before any secret. An argument may be a whole script, whose quoting is unknown, so
- * nothing after a secret is kept. *value_is_next carries over from one argument to the next. */
+/* Returns the argument up to its first secret. It may be a whole script with unknown quoting, so
+ * nothing after a secret is kept. *value_is_next says that the next word is a secret. */
 static struct view public_part(struct view argument, bool *value_is_next)
 {
     struct view rest = argument;
@@ -60,12 +60,12 @@ static struct view public_part(struct view argument, bool *value_is_next)
     return argument;
 }
 
-void arguments_record(struct record *record, struct view command_line)
+void arguments_record(struct record *record, const char *field, struct view command_line)
 {
     struct buffer shown = {0};
     struct view argument;
     bool value_is_next = false;
-    record_begin_array(record, "argv");
+    record_begin_array(record, field);
     for (int i = 0; i < MAX_ARGUMENTS && text_next_field(&command_line, '\0', &argument); i++) {
         /* Looks past the limit, for the "@" that ends credentials which start before it. */
         if (argument.size > 8 * MAX_ARGUMENT_BYTES)

@@ -24,7 +24,7 @@ struct log_file {
     uint64_t size_bytes;
 };
 
-/* O_EXCL settles a tie between hosts or PID namespaces; the loser takes a later time. */
+/* Two hosts or PID namespaces may choose one name. O_EXCL tells the second, which tries another. */
 int log_folder_create_file(const char *folder, struct buffer *path)
 {
     for (unsigned attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
@@ -38,6 +38,11 @@ int log_folder_create_file(const char *folder, struct buffer *path)
             return fd;
     }
     return -1;
+}
+
+void log_folder_name_shared_file(const char *folder, uint64_t group, struct buffer *path)
+{
+    buffer_printf(path, "%s/jitlens-%" PRIu64 "-0.jsonl", folder, group);
 }
 
 static bool is_log_name(struct view name)
@@ -64,8 +69,7 @@ static struct log_file *list_logs(DIR *listing, size_t *count)
         if (!file)
             break;
         memcpy(file->name, name.data, name.size);
-        file->written_us =
-            (uint64_t)status.st_mtim.tv_sec * 1000000 + (uint64_t)status.st_mtim.tv_nsec / 1000;
+        file->written_us = clock_ns_of(status.st_mtim) / 1000;
         file->size_bytes = (uint64_t)status.st_size;
     }
     return files;

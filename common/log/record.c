@@ -41,7 +41,7 @@ static void add_quoted(struct buffer *out, struct view text)
     buffer_add_string(out, done < text.size ? "...\"" : "\"");
 }
 
-/* Adds all that comes before a value, and gives the buffer for it. */
+/* Adds the comma and the name that come before a value, and returns the buffer for the value. */
 static struct buffer *begin_value(struct record *record, const char *name)
 {
     struct buffer *out = &record->text;
@@ -58,7 +58,7 @@ void record_init(struct record *record, const char *kind)
 {
     *record = (struct record){0};
     record_begin_object(record, NULL);
-    record_string(record, "kind", kind);
+    record_string(record, LOG_FIELD(kind), kind);
 }
 
 void record_release(struct record *record)

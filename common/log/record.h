@@ -1,8 +1,8 @@
-/* Builds one JSON object on one line. Strings may hold any bytes: each malformed one becomes
- * U+FFFD. */
+/* Builds one line of JSON. Strings may hold any bytes: each that is not UTF-8 becomes U+FFFD. */
 #pragma once
 
 #include "common/base/buffer.h"
+#include "common/log/schema.h"
 
 enum {
     RECORD_MAX_STRING_BYTES = 16384 /* A longer string is cut here, and "..." is added. */
@@ -28,5 +28,5 @@ void record_end_array(struct record *record);
 void record_begin_object(struct record *record, const char *name);
 void record_end_object(struct record *record);
 
-/* Closes the object and gives the line, with its newline; empty if memory ran out. */
+/* Closes the object and returns the line, with its newline; empty if memory ran out. */
 struct view record_finish(struct record *record);

@@ -8,6 +8,6 @@ struct run_name {
 /* A name that no other call gives, on any host. */
 struct run_name run_name_fresh(void);
 
-/* The name that all processes under one LD_PRELOAD share. It stands for the topmost ancestor that
- * started with our library preloaded, or else for this process. */
+/* The name that all processes under one LD_PRELOAD share. It is derived from the topmost ancestor
+ * that started with our library preloaded, or else from this process. */
 struct run_name run_name_of_process_tree(void);

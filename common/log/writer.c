@@ -18,6 +18,7 @@ enum {
     LOGS_PER_PRUNE = 64
 };
 
+#define APPEND_FLAGS (O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK)
 #define LAST_LINE "{\"kind\":\"truncated\"}\n"
 
 struct log_writer {
@@ -27,6 +28,8 @@ struct log_writer {
     struct buffer opening; /* The `process` and `driver` records, kept to replace a deleted log. */
     struct buffer backlog; /* Lines that wait for a descriptor. */
     bool is_off;
+    bool is_for_programs;
+    bool is_tool;
 };
 
 struct log_writer *log_writer_open(const struct config *config)
@@ -35,6 +38,11 @@ struct log_writer *log_writer_open(const struct config *config)
     if (writer)
         *writer = (struct log_writer){.config = config, .lock = PTHREAD_MUTEX_INITIALIZER};
     return writer;
+}
+
+void log_writer_mark_as_tool(struct log_writer *writer)
+{
+    writer->is_tool = true;
 }
 
 void log_writer_close(struct log_writer *writer)
@@ -53,7 +61,7 @@ void log_writer_after_fork(struct log_writer *writer)
     *writer = (struct log_writer){.config = writer->config, .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
-/* Takes back what a full disk let through of a write. */
+/* After a partial write, truncates the file to its earlier size. */
 static bool write_all_or_none(int fd, off_t size_before, struct view bytes)
 {
     if (file_write(fd, bytes))
@@ -85,7 +93,9 @@ static bool describe_process(struct log_writer *writer)
 {
     if (writer->opening.size == 0) {
         struct record process;
-        log_process_describe(&process, writer->config);
+        log_process_describe(&process, writer->config, writer->is_for_programs);
+        if (writer->is_tool)
+            record_bool(&process, LOG_FIELD(tool), true);
         buffer_add(&writer->opening, record_finish(&process));
         record_release(&process);
     }
@@ -111,11 +121,36 @@ static int start_file(struct log_writer *writer)
     return fd;
 }
 
+/* The first compiler makes a log as any process does, and gives it the shared name once it has its
+ * first record. Where links are impossible, each compiler keeps a log of its own. */
+static int open_shared_file(struct log_writer *writer)
+{
+    struct buffer shared = {0};
+    log_folder_name_shared_file(writer->config->log_dir, log_process_group(writer->config),
+                                &shared);
+    const char *path = buffer_string(&shared);
+    int fd = file_open(path, APPEND_FLAGS);
+    if (fd < 0 && (fd = start_file(writer)) >= 0 &&
+        (link(buffer_string(&writer->path), path) == 0 || errno == EEXIST)) {
+        unlink(buffer_string(&writer->path));
+        buffer_truncate(&writer->path, 0);
+        file_close(fd);
+        fd = file_open(path, APPEND_FLAGS);
+    }
+    buffer_release(&shared);
+    return fd;
+}
+
+void log_writer_share_among_programs(struct log_writer *writer)
+{
+    writer->is_for_programs = true;
+}
+
 static int open_file(struct log_writer *writer)
 {
     if (writer->path.size == 0)
-        return start_file(writer);
-    int fd = file_open(buffer_string(&writer->path), O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK);
+        return writer->is_for_programs ? open_shared_file(writer) : start_file(writer);
+    int fd = file_open(buffer_string(&writer->path), APPEND_FLAGS);
     return fd < 0 && (errno == ENOENT || errno == ESTALE) ? start_file(writer) : fd;
 }
 

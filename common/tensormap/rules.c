@@ -28,11 +28,8 @@ enum {
 
 enum {
     NO_INDEX = -1,
-    /* An sm_90 multiprocessor's. No GPU has more. */
-    SHARED_MEMORY_BYTES = 228 * 1024
+    REVISED_RULES_CUDA = 13050 /* Its cuda.h changed two rules. */
 };
-
-static const int64_t MAX_DIMENSION = INT64_C(1) << 32;
 
 struct check {
     const struct tensormap_request *request;
@@ -65,7 +62,7 @@ static struct argument pointer(const char *name, const void *value)
     return (struct argument){name, NO_INDEX, (intptr_t)value, ADDRESS};
 }
 
-/* Gives `holds`, and notes a breach of the rule unless it does. */
+/* Records that `argument` breaks the rule, unless `holds`. Returns `holds`. */
 __attribute__((format(printf, 4, 5))) static bool
 require(const struct check *check, bool holds, struct argument argument, const char *rule, ...)
 {
@@ -104,6 +101,29 @@ static void require_member(const struct check *check, const char *name, unsigned
     require(check, value <= last, scalar(name, value), "must be a CUtensorMap%s", type);
 }
 
+static bool has_revised_rules(const struct tensormap_request *request)
+{
+    return request->driver_version >= REVISED_RULES_CUDA;
+}
+
+static int64_t max_dimension(const struct tensormap_request *request)
+{
+    return INT64_C(1) << (has_revised_rules(request) ? 31 : 32);
+}
+
+/* An upper bound for one multiprocessor: by cuda_occupancy.h, only sm_107 has more than sm_90. */
+static unsigned max_shared_memory_bytes(const struct tensormap_request *request)
+{
+    return (request->device_sm == 107 || request->device_sm == 0 ? 328 : 228) * 1024;
+}
+
+/* The revised rules allow this map, for stores, though its rows are wider than its swizzle. */
+static bool is_six_bit_store(const struct tensormap_request *request)
+{
+    return has_revised_rules(request) && request->call == TENSORMAP_IM2COL_WIDE &&
+           request->type == TYPE_16U6_ALIGN16B && request->swizzle == SWIZZLE_64B;
+}
+
 static bool is_padded_type(unsigned type)
 {
     return type == TYPE_16U4_ALIGN16B || type == TYPE_16U6_ALIGN16B;
@@ -116,7 +136,7 @@ static unsigned element_bits(unsigned type)
     return type < ARRAY_COUNT(bits) ? bits[type] : 0;
 }
 
-/* The address and the strides share one rule. */
+/* The global address and the global strides need the same alignment. */
 static void require_aligned(const struct check *check, struct argument argument)
 {
     const char *condition = check->request->interleave == INTERLEAVE_32B ? " with INTERLEAVE_32B"
@@ -169,7 +189,7 @@ static void check_swizzle(const struct check *check)
     if (request->type == TYPE_16U4_ALIGN16B)
         require(check, is_128b || swizzle == SWIZZLE_NONE, argument,
                 "must be SWIZZLE_NONE, 128B or 128B_ATOM_32B with 16U4_ALIGN16B");
-    if (request->type == TYPE_16U6_ALIGN16B)
+    if (request->type == TYPE_16U6_ALIGN16B && !is_six_bit_store(request))
         require(check, is_128b || swizzle == SWIZZLE_NONE || swizzle == SWIZZLE_128B_ATOM_64B,
                 argument,
                 "must be SWIZZLE_NONE, 128B, 128B_ATOM_32B or 128B_ATOM_64B with 16U6_ALIGN16B");
@@ -191,7 +211,8 @@ static void check_shape(const struct check *check)
     const struct tensormap_request *request = check->request;
     if (require_present(check, "globalDim", request->sizes)) {
         for (unsigned i = 0; i < request->rank; i++)
-            require_range(check, element("globalDim", i, request->sizes[i]), 1, MAX_DIMENSION);
+            require_range(check, element("globalDim", i, request->sizes[i]), 1,
+                          max_dimension(request));
         unsigned multiple = is_padded_type(request->type)        ? 128
                             : request->type == TYPE_16U4_ALIGN8B ? 2
                                                                  : 1;
@@ -210,7 +231,7 @@ static void check_shape(const struct check *check)
             require_range(check, element("elementStrides", i, request->element_strides[i]), 1, 8);
 }
 
-/* The box's innermost extent, in elements. */
+/* `row` is the box's innermost dimension, in elements. */
 static void check_row(const struct check *check, struct argument row)
 {
     const struct tensormap_request *request = check->request;
@@ -219,7 +240,7 @@ static void check_row(const struct check *check, struct argument row)
     unsigned bits = element_bits(request->type);
     require(check, row.value * bits % 128 == 0, row,
             "must span a multiple of 16 bytes, at %u bits an element", bits);
-    if (request->interleave != INTERLEAVE_NONE)
+    if (request->interleave != INTERLEAVE_NONE || is_six_bit_store(request))
         return;
     int64_t span_bytes = request->swizzle < SWIZZLE_128B ? 16 << request->swizzle : 128;
     require(check, request->swizzle == SWIZZLE_NONE || row.value * bits <= span_bytes * 8, row,
@@ -230,9 +251,10 @@ static void check_row(const struct check *check, struct argument row)
 static void require_fits(const struct check *check, uint64_t element_count)
 {
     uint64_t bytes = element_count * element_bits(check->request->type) / 8;
-    require(check, bytes <= SHARED_MEMORY_BYTES,
+    unsigned limit_bytes = max_shared_memory_bytes(check->request);
+    require(check, bytes <= limit_bytes,
             (struct argument){"the box's size in bytes", NO_INDEX, (int64_t)bytes, UNSIGNED},
-            "must fit in shared memory, which holds at most %d", SHARED_MEMORY_BYTES);
+            "must fit in shared memory, which holds at most %u", limit_bytes);
 }
 
 static void check_box(const struct check *check)
@@ -267,9 +289,9 @@ static void check_corners(const struct check *check)
                                  index, request->upper_corner[i], SIGNED};
         require_range(check, lower, -limit, limit - 1);
         require_range(check, upper, -limit, limit - 1);
-        /* Unless they are interleaved, the channels come first. */
+        /* Without interleaving, dimension 0 holds the channels, and the spatial ones follow. */
         unsigned axis = (unsigned)i + (request->interleave == INTERLEAVE_NONE);
-        if (!request->sizes || request->sizes[axis] > (uint64_t)MAX_DIMENSION)
+        if (!request->sizes || request->sizes[axis] > (uint64_t)max_dimension(request))
             continue;
         /* The corners are offsets from the tensor's two ends. */
         int64_t end = (int64_t)request->sizes[axis] + upper.value;
@@ -314,7 +336,7 @@ void tensormap_check(const struct tensormap_request *request, struct tensormap_b
             check_pixels(check);
         }
     }
-    /* Last, since driver 580 lets it pass. */
+    /* This rule comes last: driver 580 does not enforce it, so it is the least likely cause. */
     require(check, (uintptr_t)request->map % TENSORMAP_ALIGNMENT == 0,
             pointer("tensorMap", request->map), "must be 64-byte aligned");
 }

@@ -18,10 +18,11 @@ enum tensormap_call {
     TENSORMAP_REPLACE_ADDRESS
 };
 
-/* One call's arguments, with cuda.h's enumerations as numbers. Those that it lacks are 0. */
+/* The arguments of one call, with cuda.h's enumerations as numbers. An argument that the call does
+ * not take is 0. */
 struct tensormap_request {
     enum tensormap_call call;
-    unsigned device_sm; /* 0 when unknown. */
+    unsigned device_sm, driver_version; /* 0 when unknown. */
     const void *map;
     const void *address;
     unsigned type, rank;
@@ -32,6 +33,7 @@ struct tensormap_request {
     unsigned interleave, mode, swizzle, promotion, fill;
 };
 
+/* A rule that an argument breaks. */
 struct tensormap_breach {
     char argument[32]; /* As cuda.h names it, such as "boxDim[1]". */
     char value[48];
@@ -43,16 +45,17 @@ struct tensormap_breaches {
     size_t count;
 };
 
-/* Finds the first rules that are broken. Reads no array that is NULL, nor any under a bad rank. */
+/* Finds the broken rules, up to TENSORMAP_MAX_BREACHES. It reads an array only if the array is not
+ * NULL and the rank is valid. */
 void tensormap_check(const struct tensormap_request *request, struct tensormap_breaches *found);
 
-/* An error that cuda.h lists for these calls, and that no argument causes. */
+/* An error that is caused by the driver's state, such as a missing context, and not an argument. */
 struct tensormap_state_error {
     uint64_t result;
     const char *cause, *remedy;
 };
 
-/* NULL for any other result. */
+/* NULL unless `result` is such an error. */
 const struct tensormap_state_error *tensormap_state_error_of(uint64_t result);
 
 /* The largest power of two that divides `address`; 0 for 0. */

@@ -9,6 +9,7 @@
     X(DRIVER_ERROR, "driver_error", "the driver failed the call for a reason of its own")        \
     X(NULL_IMAGE, "null_image", "the program passed no image")                                   \
     X(UNKNOWN_IMAGE, "unknown_image", "the image has a format that jitlens does not know")       \
+    X(UNCERTAIN_CHOICE, "uncertain_choice", "it is not certain which entry the driver takes")    \
     X(CORRUPT_IMAGE, "corrupt_image", "the image is truncated or damaged")                       \
     X(UNREADABLE_FILE, "unreadable_file", "the input is not a readable regular file")            \
     X(NO_DEVICE, "no_device", "the driver named no device")                                      \
@@ -24,5 +25,6 @@
     X(CUBIN_REFUSED, "cubin_refused", "the driver refused the cached code")                      \
     X(OBSERVE_MODE, "observe_mode", "JITLENS_MODE is observe")                                   \
     X(PROCESS_EXITING, "process_exiting", "another thread had begun to exit")                    \
+    X(LOADER_BUSY, "loader_busy", "another thread kept the dynamic loader busy")                 \
     X(READONLY_MODE, "readonly_mode", "JITLENS_MODE is readonly and nothing was cached")         \
     X(OUT_OF_MEMORY, "out_of_memory", "memory ran out")

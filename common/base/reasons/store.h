@@ -11,5 +11,6 @@
     X(FILE_SIZE_LIMIT, "file_size_limit", "the process may not write a file that large") \
     X(ENTRY_TOO_LARGE, "entry_too_large", "the result is larger than the store may be")  \
     X(STORE_BUSY, "store_busy", "another process kept the store locked")                 \
+    X(STORE_NO_LOCKS, "store_no_locks", "the store's filesystem has no file locks")      \
     X(HOLDER_SILENT, "holder_silent", "the process that was compiling this went silent") \
     X(STORE_UNSAFE, "store_unsafe", "another user owns the store or can write to it")
