@@ -1,13 +1,13 @@
 #include "common/cache/tiers.h"
 
 #include "common/base/array.h"
-#include "common/cache/seed.h"
-#include "common/cache/seed_paths.h"
+#include "common/cache/seed/seed.h"
+#include "common/cache/seed/seed_paths.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* What is read once, when the local store first lacks something. */
+/* What seeds and the remote need. It is loaded when the local store first lacks an entry. */
 struct sharing {
     enum reason failure;
     struct mac_key mac_key;
@@ -23,8 +23,10 @@ struct tiers {
 
 const char *tier_name(enum tier tier)
 {
-    static const char *const names[] = {
-        [TIER_LOCAL] = "local", [TIER_SEED] = "seed", [TIER_REMOTE] = "remote"};
+    static const char *const names[] = {[TIER_LOCAL] = "local",
+                                        [TIER_SEED] = "seed",
+                                        [TIER_REMOTE] = "remote",
+                                        [TIER_NVIDIA] = "nvidia"};
     return names[tier];
 }
 
@@ -47,7 +49,7 @@ static void free_sharing(struct sharing *sharing)
     free(sharing);
 }
 
-/* Threads race, and one result is kept: a lock could be left held by a fork. */
+/* It takes no lock, which a fork could leave held. If threads race, the first result is kept. */
 static const struct sharing *sharing_of(struct tiers *tiers)
 {
     static const struct sharing none;
@@ -91,6 +93,11 @@ struct remote *tiers_remote(struct tiers *tiers)
     return is_usable ? &tiers->remote : NULL;
 }
 
+uint64_t tiers_review_remote(struct tiers *tiers)
+{
+    return remote_review(&tiers->remote);
+}
+
 bool tiers_kind_travels(const char *kind)
 {
     static const char *const travelling[] = {"manifest", "link-step", "alias"};
@@ -116,9 +123,8 @@ static enum reason ask_seed(const char *path, const struct mac_key *mac_key, str
     return reason;
 }
 
-/* Asks the place of that number, in the order of look-up. False if there is no such place. */
-static bool ask_place(struct tiers *tiers, size_t place, struct digest key, struct entry *entry,
-                      enum tier *tier, enum reason *reason)
+bool tiers_ask_place(struct tiers *tiers, size_t place, struct digest key, struct entry *entry,
+                     enum tier *tier, enum reason *reason)
 {
     if (place == 0) {
         *tier = TIER_LOCAL;
@@ -147,7 +153,7 @@ bool tiers_next(struct tiers *tiers, struct digest key, struct tiers_walk *walk,
 {
     *entry = (struct entry){0};
     enum reason reason;
-    while (ask_place(tiers, walk->next_place++, key, entry, &walk->tier, &reason)) {
+    while (tiers_ask_place(tiers, walk->next_place++, key, entry, &walk->tier, &reason)) {
         if (!reason)
             return true;
         if (!walk->failure && reason != REASON_NOT_CACHED)
@@ -181,14 +187,14 @@ static enum reason put_in(struct tiers *tiers, enum tier tier, struct digest key
 }
 
 enum reason tiers_put(struct tiers *tiers, struct digest key, const struct entry *entry,
-                      enum reason *sharing)
+                      enum reason *remote_fault)
 {
     enum reason local = put_in(tiers, TIER_LOCAL, key, entry);
     enum reason remote = tiers_kind_travels(entry->kind) && writes_remote(tiers)
                              ? put_in(tiers, TIER_REMOTE, key, entry)
                              : REASON_NONE;
-    if (sharing)
-        *sharing = remote;
+    if (remote_fault)
+        *remote_fault = remote;
     return local;
 }
 
@@ -201,6 +207,14 @@ enum reason tiers_share(struct tiers *tiers, struct digest key, const struct ent
     return is_lacking ? put_in(tiers, TIER_REMOTE, key, entry) : REASON_NONE;
 }
 
+static bool has_same_parts(const struct entry *a, const struct entry *b)
+{
+    bool is_same = a->part_count == b->part_count;
+    for (size_t i = 0; is_same && i < a->part_count; i++)
+        is_same = view_equal(a->parts[i].bytes, b->parts[i].bytes);
+    return is_same;
+}
+
 static enum reason merge_in(struct tiers *tiers, enum tier tier, struct digest key,
                             tiers_merger *merge, void *context)
 {
@@ -211,7 +225,7 @@ static enum reason merge_in(struct tiers *tiers, enum tier tier, struct digest k
     else
         remote_get(&tiers->remote, key, &sharing_of(tiers)->mac_key, &old);
     enum reason reason = merge(context, tier, &old, &merged) ? REASON_NONE : REASON_OUT_OF_MEMORY;
-    if (merged.kind)
+    if (merged.kind && (tier == TIER_LOCAL || !has_same_parts(&merged, &old)))
         reason = put_in(tiers, tier, key, &merged);
     entry_release(&merged);
     entry_release(&old);

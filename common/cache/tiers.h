@@ -2,13 +2,14 @@
  * seeds, the remote. Safe among threads and across fork. docs/sharing.md describes the tiers. */
 #pragma once
 
-#include "common/cache/remote.h"
-#include "common/cache/store.h"
+#include "common/cache/local/store.h"
+#include "common/cache/remote_tier.h"
 
 enum tier {
     TIER_LOCAL,
     TIER_SEED,
-    TIER_REMOTE
+    TIER_REMOTE,
+    TIER_NVIDIA /* The driver's own cache, for PTX alone: see nvidia_result.h. */
 };
 
 const char *tier_name(enum tier tier);
@@ -22,44 +23,52 @@ void tiers_close(struct tiers *tiers);
 const struct config *tiers_config(const struct tiers *tiers);
 struct store *tiers_store(const struct tiers *tiers);
 
-/* NULL when there is none, or it may not be used. */
+/* NULL if no remote is set, or the MAC key cannot be loaded. */
 struct remote *tiers_remote(struct tiers *tiers);
 
-/* Whether entries of this kind mean anything elsewhere, and hold nothing that must stay here. */
+/* As remote_review. Unlike tiers_remote it reads no file, so a local hit may call it. */
+uint64_t tiers_review_remote(struct tiers *tiers);
+
+/* Whether entries of this kind may be copied to other machines, through a seed or the remote. */
 bool tiers_kind_travels(const char *kind);
 
-/* The first intact entry, as store_get gives it; one from the remote is copied to the local store.
- * On failure the reason is the first that is not REASON_NOT_CACHED. `tier` may be NULL. */
+/* Fetches the first intact entry, like store_get. One from the remote is copied to the local store.
+ * On failure, returns the first fault, or REASON_NOT_CACHED if none. `tier` may be NULL. */
 enum reason tiers_get(struct tiers *tiers, struct digest key, struct entry *entry, enum tier *tier);
 
-/* Adds or replaces the entry in the local store, whose answer is the result, and in the remote if
- * its kind travels. *sharing, unless NULL, tells why that failed, or is REASON_NONE. */
+/* Writes the entry to the local store and returns how that went. If its kind may be shared, also
+ * writes it to the remote, and puts how that went in *remote_fault, which may be NULL. */
 enum reason tiers_put(struct tiers *tiers, struct digest key, const struct entry *entry,
-                      enum reason *sharing);
+                      enum reason *remote_fault);
 
 /* Puts an entry of another tier into a writable remote that lacks it. */
 enum reason tiers_share(struct tiers *tiers, struct digest key, const struct entry *entry);
 
-/* An entry that is a list, such as a manifest, differs from place to place, and no copy may hide
- * another. It is read by a walk, and written by a merge. */
+/* Some entries, such as manifests, are lists, and each tier's copy may have other items. So a
+ * reader visits every copy with tiers_next, and a writer adds to each copy with tiers_merge. */
 
 /* Zero it before the first step. */
 struct tiers_walk {
     size_t next_place;
-    enum tier tier;      /* Of the entry that was just given. */
+    enum tier tier;      /* Of the entry that was just returned. */
     enum reason failure; /* The first so far, other than REASON_NOT_CACHED. */
 };
 
-/* Gives the next place's copy, which the caller releases, and copies nothing. False at the end. */
+/* Fetches the next copy, for the caller to release, and stores nothing. False after the last. */
 bool tiers_next(struct tiers *tiers, struct digest key, struct tiers_walk *walk,
                 struct entry *entry);
 
-/* Makes an owning *merged for `tier` out of `old`, which is zeroed if that tier has none. It leaves
- * *merged zeroed if `old` will do. False when memory runs out. */
+/* One step of such a walk, for a caller that must know each place's fault. Places are numbered: the
+ * local store is 0, then each seed, then the remote. False after that. */
+bool tiers_ask_place(struct tiers *tiers, size_t place, struct digest key, struct entry *entry,
+                     enum tier *tier, enum reason *reason);
+
+/* Builds *merged, which owns its memory, from `old`, which is zeroed if `tier` has no copy. It
+ * leaves *merged zeroed if `old` needs no change. False when memory runs out. */
 typedef bool tiers_merger(void *context, enum tier tier, const struct entry *old,
                           struct entry *merged);
 
-/* Reads, merges and writes in each writable tier up to `last`, and gives the local store's answer.
- * There is no lock: of two merges at one moment one may be lost, which costs a later miss. */
+/* Reads, merges and writes the entry in each writable tier up to `last`, and returns how that went
+ * in the local store. Of two merges at once, one may be lost, which only costs a later miss. */
 enum reason tiers_merge(struct tiers *tiers, struct digest key, enum tier last, tiers_merger *merge,
                         void *context);

@@ -45,7 +45,7 @@ static void copy_strings(struct cursor *in, struct nvrtc_strings *strings)
     }
 }
 
-/* This and what follows it is missing from early inputs. */
+/* Older inputs end before these fields, so a reader treats them and what follows as optional. */
 static void put_modes(struct buffer *out)
 {
     struct number_modes modes = number_modes_of_thread();

@@ -4,14 +4,14 @@
  * fields that input.c lists. It may hold secret source, so it never goes to the remote. */
 #pragma once
 
-#include "common/cache/number_modes.h"
-#include "common/cache/store.h"
+#include "common/cache/local/store.h"
 #include "common/compile/nvrtc_request.h"
 #include "common/compile/ptx_job.h"
+#include "common/host/number_modes.h"
 
 #define INPUT_KIND STORE_AUX_PREFIX "input"
 
-/* What an NVRTC program's absolute name led to. These numbers are stored. */
+/* What was on disk at an NVRTC program's name, if that is absolute. These numbers are stored. */
 enum name_on_disk {
     NAME_NOT_ON_DISK = 0,
     NAME_IN_FOLDER = 1, /* The folder was there, but not the file. */
@@ -23,16 +23,16 @@ struct nvrtc_input {
     char *library;                  /* The path of the NVRTC that compiled it. */
     char *working_folder;           /* Or NULL. */
     struct nvrtc_strings variables; /* From nvrtc_variables_list. */
-    enum name_on_disk on_disk;      /* input_of_nvrtc finds this out itself. */
+    enum name_on_disk on_disk;      /* input_of_nvrtc ignores this, and looks on disk. */
 };
 
-/* These make an owning *made, which is described as `result` is, and has the calling thread's
- * number modes. False when memory runs out. */
+/* These build the entry *made, for the caller to release. It takes its compiler and label from
+ * `result`, and records the calling thread's number modes. False when memory runs out. */
 bool input_of_ptx(const struct ptx_job *job, const struct entry *result, struct entry *made);
 bool input_of_nvrtc(const struct nvrtc_input *input, const struct entry *result,
                     struct entry *made);
 
-/* An input that was read. It must not move. */
+/* An input as input_read unpacks it. It points into itself, so it must not move. */
 struct input {
     bool is_nvrtc;
     struct number_modes modes;
@@ -42,6 +42,6 @@ struct input {
     struct buffer fields;
 };
 
-/* False for what is no input, or is one of a later format. Release it either way. */
+/* False if the entry is not an input, or has a later format. Release *input either way. */
 bool input_read(struct input *input, const struct entry *entry);
 void input_release(struct input *input);

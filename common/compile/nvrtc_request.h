@@ -21,7 +21,7 @@ bool nvrtc_strings_add(struct nvrtc_strings *strings, int count, const char *con
 
 void nvrtc_strings_release(struct nvrtc_strings *strings);
 
-/* Whether `test` accepts any of the request's texts. The program's name is not one of them. */
+/* Whether `test` is true of any text of the request, apart from the program's name. */
 bool nvrtc_request_any_text(const struct nvrtc_request *request,
                             bool (*test)(struct view text, void *context), void *context);
 

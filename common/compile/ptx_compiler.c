@@ -1,14 +1,16 @@
 #include "common/compile/ptx_compiler.h"
 
 #include "common/base/array.h"
-#include "common/base/library.h"
-#include "common/compile/ptxas.h"
+#include "common/host/library.h"
+#include "common/host/subprocess.h"
 
-#include <stdio.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 /* nvPTXCompiler.h, which not every toolkit installs. Each function returns 0 for success. */
-struct api {
+struct ptx_compiler_api {
+    void *handle;
+    bool is_usable; /* Not if it is too old to have these functions, or is another driver's. */
     int (*Create)(void **session, size_t size, const char *ptx);
     int (*Compile)(void *session, int count, char **options);
     int (*Destroy)(void **session);
@@ -20,9 +22,9 @@ struct api {
     int (*GetErrorLog)(void *session, void *bytes);
 };
 
-#define SYMBOL(name)                                      \
-    {                                                     \
-        "nvPTXCompiler" #name, offsetof(struct api, name) \
+#define SYMBOL(name)                                                   \
+    {                                                                  \
+        "nvPTXCompiler" #name, offsetof(struct ptx_compiler_api, name) \
     }
 static const struct library_symbol symbols[] = {
     SYMBOL(Create),
@@ -36,52 +38,49 @@ static const struct library_symbol symbols[] = {
     SYMBOL(GetErrorLog),
 };
 
-static bool try_beside(struct ptx_compiler *compiler, const char *driver_path, const char *suffix)
-{
-    struct buffer path = {0};
-    buffer_add(&path, view_of(driver_path, (size_t)(strrchr(driver_path, '/') - driver_path)));
-    buffer_printf(&path, "/libnvidia-ptxjitcompiler%s", suffix);
-    compiler->id = build_id_of_file(buffer_string(&path));
-    if (*compiler->id.text && !path.failed)
-        compiler->path = (char *)path.data;
-    else
-        buffer_release(&path);
-    return compiler->path != NULL;
-}
-
-bool ptx_compiler_find(struct ptx_compiler *compiler, const char *driver_path,
-                       unsigned driver_version)
-{
-    *compiler = (struct ptx_compiler){.cuda_version = driver_version};
-    char *resolved = realpath(driver_path, NULL);
-    if (!resolved)
-        return false;
-    /* libcuda.so.580.178.04 goes with the compiler of that very version, wherever .so.1 points. */
-    const char *suffix = strstr(strrchr(resolved, '/'), ".so.");
-    bool found = (suffix && try_beside(compiler, resolved, suffix)) ||
-                 try_beside(compiler, resolved, ".so.1");
-    free(resolved);
-    if (found)
-        snprintf(compiler->name, sizeof(compiler->name), "%s", basename(compiler->path));
-    return found;
-}
-
 void ptx_compiler_release(struct ptx_compiler *compiler)
 {
+    if (compiler->memory)
+        free(compiler->memory->api);
+    free(compiler->memory);
     free(compiler->path);
+    free(compiler->driver_path);
     *compiler = (struct ptx_compiler){0};
 }
 
+bool ptx_compiler_is_of_release(void *handle, unsigned cuda_version)
+{
+    int (*get_version)(unsigned *, unsigned *) = library_symbol(handle, "nvPTXCompilerGetVersion");
+    unsigned major = 0;
+    unsigned minor = 0;
+    return get_version && get_version(&major, &minor) == 0 &&
+           major * 1000 + minor * 10 == cuda_version;
+}
+
+static bool bind(const struct ptx_compiler *compiler, struct ptx_compiler_api *api)
+{
+    struct object object;
+    api->handle = library_open(compiler->path, 0);
+    if (!api->handle || !library_object(api->handle, &object) ||
+        strcmp(build_id_of_loaded(&object).text, compiler->id.text) != 0)
+        return false;
+    api->is_usable = library_bind(api->handle, symbols, ARRAY_COUNT(symbols), api) &&
+                     (compiler->is_named_for_driver ||
+                      ptx_compiler_is_of_release(api->handle, compiler->cuda_version));
+    return true;
+}
+
+/* Takes no lock, since it enters the dynamic loader. If threads race, the first result is kept. */
 void *ptx_compiler_load(const struct ptx_compiler *compiler)
 {
-    void *handle = compiler->path && !compiler->is_program ? library_open(compiler->path, 0) : NULL;
-    struct object object;
-    if (!handle || !library_object(handle, &object))
+    if (ptx_compiler_is_program(compiler))
         return NULL;
-    struct build_id loaded = build_id_of_object(&object);
-    if (!*loaded.text)
-        loaded = build_id_of_file(compiler->path);
-    return strcmp(loaded.text, compiler->id.text) == 0 ? handle : NULL;
+    struct ptx_compiler_memory *memory = compiler->memory;
+    struct ptx_compiler_api *none = NULL;
+    struct ptx_compiler_api *api = memory->api ? NULL : calloc(1, sizeof(*api));
+    if (api && !(bind(compiler, api) && atomic_compare_exchange_strong(&memory->api, &none, api)))
+        free(api);
+    return memory->api ? memory->api->handle : NULL;
 }
 
 static bool fetch(void *session, int (*get_size)(void *, size_t *), int (*get)(void *, void *),
@@ -102,8 +101,8 @@ static bool fetch_log(void *session, int (*get_size)(void *, size_t *), int (*ge
     return ok;
 }
 
-static enum reason compile(const struct api *api, struct view ptx, char **options, size_t count,
-                           struct ptx_output *output)
+static enum reason compile(const struct ptx_compiler_api *api, struct view ptx, char **options,
+                           size_t count, struct ptx_output *output)
 {
     void *session = NULL;
     if (api->Create(&session, ptx.size, (const char *)ptx.data) != 0)
@@ -122,11 +121,32 @@ static enum reason compile(const struct api *api, struct view ptx, char **option
 static enum reason run_library(const struct ptx_compiler *compiler, struct view ptx, char **options,
                                size_t count, struct ptx_output *output)
 {
-    struct api api;
-    void *handle = ptx_compiler_load(compiler);
-    if (!handle || !library_bind(handle, symbols, ARRAY_COUNT(symbols), &api))
+    if (!ptx_compiler_load(compiler) || !compiler->memory->api->is_usable)
         return REASON_COMPILER_UNAVAILABLE;
-    return compile(&api, ptx, options, count, output);
+    return compile(compiler->memory->api, ptx, options, count, output);
+}
+
+static enum reason run_program(const struct ptx_compiler *compiler, struct view ptx, char **options,
+                               size_t count, struct ptx_output *output)
+{
+    char files[][24] = {"-o", "/proc/self/fd/1", "/proc/self/fd/0"};
+    /* The options come from the image. With a path in one, ptxas could write to any file. */
+    for (size_t i = 0; i < count; i++)
+        if (strchr(options[i], '/'))
+            return REASON_UNKNOWN_OPTION;
+    char **argv = calloc(count + ARRAY_COUNT(files) + 2, sizeof(*argv));
+    if (!argv)
+        return REASON_OUT_OF_MEMORY;
+    argv[0] = compiler->path;
+    memcpy(argv + 1, options, count * sizeof(*argv));
+    for (size_t i = 0; i < ARRAY_COUNT(files); i++)
+        argv[1 + count + i] = files[i];
+    bool ok = subprocess_run(argv, ptx, &output->cubin, &output->info_log) &&
+              view_starts_with(buffer_view(&output->cubin), view_of_string("\177ELF"));
+    free(argv);
+    if (!ok)
+        buffer_add(&output->error_log, buffer_view(&output->info_log));
+    return ok ? REASON_NONE : REASON_COMPILE_FAILED;
 }
 
 enum reason ptx_compiler_run(const struct ptx_compiler *compiler, struct view ptx,
@@ -140,8 +160,8 @@ enum reason ptx_compiler_run(const struct ptx_compiler *compiler, struct view pt
         char *rest = text;
         for (char *word; (word = strtok_r(rest, " \t\r\n", &rest));)
             words[count++] = word;
-        reason =
-            (compiler->is_program ? ptxas_run : run_library)(compiler, ptx, words, count, output);
+        reason = (ptx_compiler_is_program(compiler) ? run_program : run_library)(
+            compiler, ptx, words, count, output);
     }
     free(words);
     free(text);

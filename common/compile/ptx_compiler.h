@@ -4,24 +4,37 @@
 #pragma once
 
 #include "common/base/buffer.h"
-#include "common/base/build_id.h"
 #include "common/base/reason.h"
+#include "common/host/build_id.h"
 
 struct ptx_compiler {
     char *path;
     struct build_id id;
     char name[64];         /* For people, with its version. */
     unsigned cuda_version; /* As cuDriverGetVersion counts. */
-    bool is_program;       /* See ptxas.h. */
+    char *driver_path;     /* Of the libcuda that it belongs to. NULL for a ptxas; see ptxas.h. */
+    bool is_named_for_driver; /* Its file's name and the driver's carry one version. */
+    struct ptx_compiler_memory *memory;
 };
 
-/* Finds the compiler that belongs to the driver library at `driver_path`, without loading it. */
-bool ptx_compiler_find(struct ptx_compiler *compiler, const char *driver_path,
-                       unsigned driver_version);
+/* What a process learns of a compiler by using it. Any thread may add to it. */
+struct ptx_compiler_memory {
+    struct ptx_compiler_api *_Atomic api; /* Once the library is loaded. */
+    _Atomic bool refuses_threads;         /* It has no --split-compile. */
+};
+
+static inline bool ptx_compiler_is_program(const struct ptx_compiler *compiler)
+{
+    return !compiler->driver_path;
+}
+
 void ptx_compiler_release(struct ptx_compiler *compiler);
 
-/* The library's handle, for the life of the process. NULL for a program, and when the file is no
- * longer the one that `id` names. */
+/* Whether a loaded compiler library says that it is of that CUDA version. */
+bool ptx_compiler_is_of_release(void *handle, unsigned cuda_version);
+
+/* Loads the library for good and returns its handle. Only the first call enters the dynamic loader.
+ * NULL for a ptxas, and if the file no longer has the build-id `id`. */
 void *ptx_compiler_load(const struct ptx_compiler *compiler);
 
 struct ptx_output {
@@ -30,8 +43,8 @@ struct ptx_output {
     struct buffer error_log;
 };
 
-/* Compiles `ptx`, which a NUL follows, with blank-separated `options`. The caller releases
- * *output, which starts zeroed, whatever the result. */
+/* Compiles `ptx`, which must end in a NUL beyond its size, with space-separated `options`. Pass a
+ * zeroed *output, and release it whatever the result. */
 enum reason ptx_compiler_run(const struct ptx_compiler *compiler, struct view ptx,
                              const char *options, struct ptx_output *output);
 void ptx_output_release(struct ptx_output *output);

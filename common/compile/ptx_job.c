@@ -58,18 +58,18 @@ unsigned ptx_job_useful_threads(const struct image_entry *entry)
     return (unsigned)(entry->size_bytes / SMALLEST_BYTES_PER_THREAD) + 1;
 }
 
-/* Threads leave the machine code and the log alone, but reorder debug information. */
+/* More threads change neither the machine code nor the log, but they reorder debug information. */
 unsigned ptx_job_threads(const struct ptx_job *job)
 {
     struct view options = job->entry->options;
-    bool needs_one = job->entry->debug ||
+    bool needs_one = job->compiler->memory->refuses_threads || job->entry->debug ||
                      has_option(view_of_string(job->options), "-g", "--device-debug") ||
                      has_option(options, "-g", "--device-debug") ||
                      has_option(options, "-split-compile", "--split-compile");
     return needs_one ? 1 : job->threads;
 }
 
-/* In the driver's order. It targets sm_90a on an sm_90 device, whatever the PTX asks for. */
+/* Spells the options as the driver does. On sm_90 it targets sm_90a, whatever the PTX asks for. */
 static void spell_options(const struct ptx_job *job, struct buffer *options)
 {
     buffer_printf(options, "--gpu-name=sm_%u%s %s ", job->sm,
@@ -94,25 +94,45 @@ static enum reason make_entry(const struct ptx_job *job, const struct ptx_output
     return entry_copy(result, &entry) ? REASON_NONE : REASON_OUT_OF_MEMORY;
 }
 
+static enum reason run_compiler(const struct ptx_job *job, struct view ptx,
+                                struct ptx_output *output)
+{
+    struct buffer options = {0};
+    spell_options(job, &options);
+    enum reason reason =
+        options.failed ? REASON_OUT_OF_MEMORY
+                       : ptx_compiler_run(job->compiler, ptx, buffer_string(&options), output);
+    buffer_release(&options);
+    return reason;
+}
+
+/* Compilers before CUDA 12.8, as in drivers 535 and 550, refuse --split-compile at once. */
+static enum reason run_with_accepted_options(const struct ptx_job *job, struct view ptx,
+                                             struct ptx_output *output)
+{
+    bool asks_for_threads = ptx_job_threads(job) > 1;
+    enum reason reason = run_compiler(job, ptx, output);
+    if (!reason || !asks_for_threads ||
+        !view_contains(buffer_view(&output->error_log), view_of_string("split-compile")))
+        return reason;
+    job->compiler->memory->refuses_threads = true;
+    ptx_output_release(output);
+    return run_compiler(job, ptx, output);
+}
+
 enum reason ptx_job_compile(const struct ptx_job *job, struct entry *result, struct buffer *errors)
 {
     uint64_t start_ns = clock_monotonic_ns();
     struct buffer ptx = {0};
-    struct buffer options = {0};
     struct ptx_output output = {0};
-    spell_options(job, &options);
-
-    enum reason reason = options.failed ? REASON_OUT_OF_MEMORY : image_unpack(job->entry, &ptx);
+    enum reason reason = image_unpack(job->entry, &ptx);
     if (!reason)
-        reason =
-            ptx_compiler_run(job->compiler, buffer_view(&ptx), buffer_string(&options), &output);
+        reason = run_with_accepted_options(job, buffer_view(&ptx), &output);
     if (!reason)
         reason = make_entry(job, &output, clock_monotonic_ns() - start_ns, result);
     if (errors)
         buffer_add(errors, buffer_view(&output.error_log));
-
     ptx_output_release(&output);
-    buffer_release(&options);
     buffer_release(&ptx);
     return reason;
 }

@@ -1,8 +1,8 @@
-/* One PTX entry on its way to a cubin: its key, and the compile that the driver would make. */
+/* Compiles one PTX entry of an image into a cubin as the driver would, and makes its keys. */
 #pragma once
 
-#include "common/cache/entry.h"
-#include "common/cache/key.h"
+#include "common/cache/entry/entry.h"
+#include "common/cache/entry/key.h"
 #include "common/compile/ptx_compiler.h"
 #include "common/image/image.h"
 
@@ -24,21 +24,21 @@ struct ptx_job {
 };
 
 struct ptx_keys {
-    struct digest input;  /* Of all but the compiler. */
-    struct digest result; /* Left alone if the job has no compiler. */
+    struct digest input;  /* Covers the PTX, the options and the target, but not the compiler. */
+    struct digest result; /* Covers the compiler too. Not set if the job has no compiler. */
 };
 
-/* Fails for an entry whose own options ask for more than a compile can give. */
+/* Fails if the image entry's own options ask for relocatable code, or cannot be keyed. */
 enum reason ptx_job_keys(const struct ptx_job *job, struct ptx_keys *keys);
 
-/* Adds to a key all that a compile or a link reads of one entry. */
+/* Adds to `key` every field of the image entry that a compile or a link reads. */
 void ptx_job_key_entry(struct key *key, const struct image_entry *entry);
 
-/* Threads take whole functions, so small PTX has work for few. */
+/* The compiler gives each thread whole functions, so small PTX can keep only a few busy. */
 unsigned ptx_job_useful_threads(const struct image_entry *entry);
 
-/* How many threads ptx_job_compile will use. */
+/* The threads that ptx_job_compile asks for. It is 1 once the compiler has refused more. */
 unsigned ptx_job_threads(const struct ptx_job *job);
 
-/* On success *result is the caller's to release. `errors`, unless NULL, gets the compiler's. */
+/* On success the caller releases *result. `errors`, unless NULL, gets the compiler's error log. */
 enum reason ptx_job_compile(const struct ptx_job *job, struct entry *result, struct buffer *errors);

@@ -1,9 +1,8 @@
 #include "common/compile/ptxas.h"
 
-#include "common/base/array.h"
 #include "common/base/digest.h"
-#include "common/base/filter.h"
 #include "common/base/text.h"
+#include "common/host/subprocess.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,16 +29,17 @@ static bool read_version(const char *text, struct ptx_compiler *compiler)
 
 bool ptxas_identify(struct ptx_compiler *compiler, const char *path)
 {
-    *compiler = (struct ptx_compiler){.path = realpath(path, NULL), .is_program = true};
+    *compiler = (struct ptx_compiler){.path = realpath(path, NULL),
+                                      .memory = calloc(1, sizeof(*compiler->memory))};
     struct buffer output = {0};
     struct buffer errors = {0};
     char option[] = "--version";
-    bool ok =
-        compiler->path &&
-        filter_run((char *[]){compiler->path, option, NULL}, (struct view){0}, &output, &errors) &&
-        read_version(buffer_string(&output), compiler);
+    bool ok = compiler->path && compiler->memory &&
+              subprocess_run((char *[]){compiler->path, option, NULL}, (struct view){0}, &output,
+                             &errors) &&
+              read_version(buffer_string(&output), compiler);
     struct build_id of_file = ok ? build_id_of_file(compiler->path) : (struct build_id){0};
-    /* The file may be a wrapper, which stays as it is while the toolkit behind it changes. */
+    /* The id covers the version text too: the file may be a wrapper around a changing toolkit. */
     buffer_add_string(&output, of_file.text);
     if (*of_file.text && !output.failed)
         snprintf(compiler->id.text, sizeof(compiler->id.text), "%s",
@@ -49,28 +49,4 @@ bool ptxas_identify(struct ptx_compiler *compiler, const char *path)
     if (!*compiler->id.text)
         ptx_compiler_release(compiler);
     return compiler->path != NULL;
-}
-
-enum reason ptxas_run(const struct ptx_compiler *compiler, struct view ptx, char **options,
-                      size_t count, struct ptx_output *output)
-{
-    char files[][24] = {"-o", "/proc/self/fd/1", "/proc/self/fd/0"};
-    /* Options come with the image, and a program, unlike the driver's library, would write files.
-     */
-    for (size_t i = 0; i < count; i++)
-        if (strchr(options[i], '/'))
-            return REASON_UNKNOWN_OPTION;
-    char **argv = calloc(count + ARRAY_COUNT(files) + 2, sizeof(*argv));
-    if (!argv)
-        return REASON_OUT_OF_MEMORY;
-    argv[0] = compiler->path;
-    memcpy(argv + 1, options, count * sizeof(*argv));
-    for (size_t i = 0; i < ARRAY_COUNT(files); i++)
-        argv[1 + count + i] = files[i];
-    bool ok = filter_run(argv, ptx, &output->cubin, &output->info_log) &&
-              view_starts_with(buffer_view(&output->cubin), view_of_string("\177ELF"));
-    free(argv);
-    if (!ok)
-        buffer_add(&output->error_log, buffer_view(&output->info_log));
-    return ok ? REASON_NONE : REASON_COMPILE_FAILED;
 }
