@@ -1,6 +1,7 @@
-/* Programs find the folder of the driver or of NVRTC by asking where one of its functions lies. */
-#include "shim/hooks/dlsym.h"
+/* The dladdr hooks. Programs find the folder of the driver or of NVRTC by asking where one of its
+ * functions lies, so the address of one of our hooks must answer as the real function does. */
 #include "shim/hooks/guard.h"
+#include "shim/hooks/libc_dlsym.h"
 #include "shim/hooks/route.h"
 
 #include <dlfcn.h>

@@ -1,10 +1,10 @@
-/* Sanitizers and allocators call dlsym before they work themselves. So this file is never
- * instrumented, and calls nothing but the loader until a name looks like one of NVIDIA's. */
-#include "shim/hooks/dlsym.h"
-
-#include "shim/core/nvrtc/symbols.h"
+/* The C half of the dlsym hook; entry.S has the other. Sanitizers and allocators call dlsym while
+ * they set themselves up. So this file is never instrumented, and calls nothing but the loader
+ * unless a name looks like one of NVIDIA's. */
+#include "shim/api/nvrtc_symbols.h"
 #include "shim/hooks/engine.h"
 #include "shim/hooks/jit_signal.h"
+#include "shim/hooks/libc_dlsym.h"
 #include "shim/hooks/route.h"
 #include "shim/hooks/scope.h"
 #include "shim/hooks/watched.h"
@@ -12,22 +12,11 @@
 #include <dlfcn.h>
 #include <errno.h>
 
-#ifdef __x86_64__
-#define FIRST_GLIBC_VERSION "GLIBC_2.2.5"
-#else
-#define FIRST_GLIBC_VERSION "GLIBC_2.17"
-#endif
+/* Called from entry.S. Gives dlsym's result, or NULL to leave the call to dlsym_next. */
+void *dlsym_intercept(void *handle, const char *symbol, const void *caller);
 
 /* The next dlsym in the search order, which may be another interposer's. */
 dlsym_function *_Atomic dlsym_next;
-
-dlsym_function *dlsym_of_libc(void)
-{
-    static dlsym_function *_Atomic found;
-    if (!found)
-        found = (dlsym_function *)dlvsym(RTLD_NEXT, "dlsym", FIRST_GLIBC_VERSION);
-    return found;
-}
 
 static bool may_be_hooked(const char *symbol)
 {
@@ -36,7 +25,7 @@ static bool may_be_hooked(const char *symbol)
     return (symbol[0] == 'c' && symbol[1] == 'u') || (symbol[0] == 'n' && symbol[1] == 'v');
 }
 
-/* NULL when it is absent, or when only the real dlsym can tell. */
+/* What dlsym would give `caller` without us. NULL if that is nothing, or we cannot work it out. */
 static void *find_real(void *handle, const char *symbol, const void *caller)
 {
     if (handle != RTLD_DEFAULT && handle != RTLD_NEXT)
@@ -57,11 +46,18 @@ static bool lies_in_nvrtc(const void *address)
     return object_find(address, &object) && strstr(basename(object.name), "libnvrtc");
 }
 
-static void *wrap(void *handle, const char *symbol, const void *caller)
+static enum hook find_hook(const char *symbol)
 {
     enum hook hook = nvrtc_symbol_is_unknown(symbol) ? HOOK_nvrtcUnknown : route_find_hook(symbol);
-    if (hook == HOOK_COUNT)
-        hook = watched_find_hook(symbol);
+    if (hook != HOOK_COUNT)
+        return hook;
+    hook = watched_find_hook(symbol);
+    return hook != HOOK_COUNT && engine_wants_watched_hooks() ? hook : HOOK_COUNT;
+}
+
+static void *wrap(void *handle, const char *symbol, const void *caller)
+{
+    enum hook hook = find_hook(symbol);
     bool is_jit_entry = hook == HOOK_COUNT && strcmp(symbol, JIT_SIGNAL_SYMBOL) == 0;
     if ((hook == HOOK_COUNT && !is_jit_entry) || engine_is_off())
         return NULL;

@@ -25,9 +25,9 @@ static bool differ(const char *a, const char *b)
     return a && b ? strcmp(a, b) != 0 : a != b;
 }
 
-/* exec leaves the arguments, the environment and the program's path in a row above the first
- * frame, where setenv does not reach. An argument that reads NAME=VALUE at worst costs a bypass.
- * Without those bounds, as under `ld.so PROGRAM`, this is the current value. */
+/* exec puts the arguments, the environment and the program's path one after another above the first
+ * stack frame, and setenv does not change them. Mistaking an argument for NAME=VALUE only costs a
+ * bypass. If that area cannot be found, as under `ld.so PROGRAM`, we use the current value. */
 static const char *value_at_exec(const char *name)
 {
     const char *text = program_invocation_name;

@@ -1,8 +1,8 @@
-/* The variables that NVRTC, nvJitLink or libNVVM read only as they are loaded. */
+/* Watches the environment variables that NVRTC, nvJitLink or libNVVM read once, as they load. */
 #pragma once
 
 #include <stdbool.h>
 
-/* Whether one differs from its value at the start of the process, or did at an earlier call. A
- * compiler may then hold either value. */
+/* Whether one of them has ever been seen to differ from its value at the start of the process. We
+ * then cannot know which value a compiler has read. */
 bool early_variables_changed(void);

@@ -1,4 +1,4 @@
-/* The ways into the hooks (route.h), and the two forwards that C cannot express. */
+/* The entry points of the hooks (see route.h), and two forwarding calls that C cannot express. */
 #include "shim/hooks/route.h"
 
 #if defined(__x86_64__)
@@ -40,9 +40,16 @@
     .set route, route + 1
 .endm
 
-/* Where each export lies, from route_thunks. */
+/* Where each hook lies, relative to its own element. Pointers would need relocating at start-up. */
     .section .rodata
     .balign 4
+    .globl route_hook_offsets
+    .hidden route_hook_offsets
+route_hook_offsets:
+#define HOOK_OFFSET(family, name, ...) .long hook_##name - .;
+HOOKS(HOOK_OFFSET)
+
+/* Where each export lies, relative to route_thunks. */
     .globl route_export_offsets
     .hidden route_export_offsets
 route_export_offsets:
@@ -63,7 +70,7 @@ hidden_function route_thunks
 dispatch_thunk:
     jump_to_thunk_hook first_thunk
 
-/* dlsym decides by its return address, so the real one must get the caller's. */
+/* dlsym resolves RTLD_NEXT from its return address, so we jump to the real one. */
 function dlsym
     ask_then_forward_dlsym
     .size dlsym, . - dlsym

@@ -10,8 +10,8 @@
 static THREAD_LOCAL bool is_inside;
 
 /* Every call to the loader discards the thread's pending dlerror message, and nothing can set one.
- * So we hide glibc's pointer to it, which it has exported since 2.34. The pointer and is_inside
- * are both static TLS, and thus the same distance apart in every thread. */
+ * So we save and restore glibc's pointer to it, exported since 2.34. That pointer and is_inside are
+ * both static TLS, so they are the same distance apart in every thread. */
 static _Atomic ptrdiff_t dlerror_distance;
 static _Atomic bool dlerror_was_sought;
 
@@ -50,7 +50,7 @@ void guard_enter(struct guard *guard)
 
 void guard_leave(const struct guard *guard)
 {
-    /* Of a message of ours, the first call takes the text and the second frees it. */
+    /* Discard any message that we caused: one dlerror call takes it, and a second frees it. */
     if (*dlerror_state() && dlerror())
         dlerror();
     *dlerror_state() = guard->dlerror_state;

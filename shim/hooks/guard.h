@@ -1,4 +1,4 @@
-/* Keeps our work within a hook from showing in the caller's thread. */
+/* Saves and restores the calling thread's state around a hook, to hide our work from it. */
 #pragma once
 
 #include <stdbool.h>
@@ -13,7 +13,7 @@ struct guard {
 /* Sets aside errno and a pending dlerror message, and holds off cancellation. */
 void guard_enter(struct guard *guard);
 
-/* Puts them back. */
+/* Restores all three. */
 void guard_leave(const struct guard *guard);
 
 /* The real function of a route, with the caller's state untouched. */

@@ -20,7 +20,7 @@ void *jit_signal_wrap(void *real)
     return jit_signal_entry;
 }
 
-/* The address of dlsym is that of the first definition, which the driver is bound to as well. */
+/* The driver calls the first dlsym in the search order, which may be another interposer's. */
 bool jit_signal_is_watchable(void)
 {
     struct object object;

@@ -1,8 +1,8 @@
-/* Whether the driver really compiled. It fetches JIT_SIGNAL_SYMBOL from its compiler by dlsym, and
- * calls it with a first argument of 1 for each compile, but not when its own cache hits. */
+/* Detects when the driver really compiles. It fetches JIT_SIGNAL_SYMBOL from its compiler by dlsym,
+ * and calls that with a first argument of 1 for each compile, but not for a cache hit. */
 #pragma once
 
-#include "shim/core/api.h"
+#include "shim/api/api.h"
 
 /* A function that counts compiles and jumps to `real`. */
 void *jit_signal_wrap(void *real);

@@ -1,4 +1,4 @@
-/* cuGetProcAddress, by which the CUDA runtime fetches every driver function, this one included. */
+/* The hook on cuGetProcAddress, by which the CUDA runtime fetches every driver function. */
 #include "shim/hooks/engine.h"
 #include "shim/hooks/guard.h"
 #include "shim/hooks/route.h"
@@ -23,7 +23,7 @@ static bool is_version_of(const char *name, const char *symbol)
     return strncmp(name, symbol, length) == 0 && (name[length] == '\0' || name[length] == '_');
 }
 
-/* The version at which to ask for the function that we know; 0 to leave it alone. */
+/* The CUDA version that gives the signature which `hook` expects, or 0 not to hook it. */
 static int known_version(enum hook hook, int version, cuuint64_t flags)
 {
     enum {
@@ -32,15 +32,15 @@ static int known_version(enum hook hook, int version, cuuint64_t flags)
     int since = signatures[hook].since;
     if (!watched_includes(hook))
         return since;
-    if (!watched_is_on())
+    if (!engine_wants_watched_hooks())
         return 0;
-    bool is_twin = flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM &&
-                   version >= PER_THREAD_STREAMS_SINCE;
-    return is_twin && since < PER_THREAD_STREAMS_SINCE ? PER_THREAD_STREAMS_SINCE : since;
+    bool is_per_thread = flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM &&
+                         version >= PER_THREAD_STREAMS_SINCE;
+    return is_per_thread && since < PER_THREAD_STREAMS_SINCE ? PER_THREAD_STREAMS_SINCE : since;
 }
 
-/* One name stands for different signatures at different versions, later ones than ours among
- * them. We know a function's signature if the driver also gives it for the version that we know. */
+/* A name's signature depends on the CUDA version, which may be newer than this code. So we wrap a
+ * function only if the driver gives the same address for a version that we know. */
 static void *wrap(getter *real, const char *symbol, void *function, int version, cuuint64_t flags)
 {
     for (enum hook hook = HOOK_COUNT; hook-- > 0;) {

@@ -1,8 +1,9 @@
 #include "shim/hooks/route.h"
 
 #include "common/base/array.h"
-#include "common/base/library.h"
-#include "common/base/object.h"
+#include "common/host/library.h"
+#include "common/host/loader.h"
+#include "common/host/object.h"
 #include "shim/hooks/scope.h"
 
 #include <stdatomic.h>
@@ -31,10 +32,8 @@ THREAD_LOCAL unsigned route_taken;
 
 /* Shared with entry.S. */
 extern char route_thunks[];
-extern const int32_t route_export_offsets[];
+extern const int32_t route_export_offsets[], route_hook_offsets[];
 void *_Atomic route_thunk_hooks[ROUTE_THUNK_COUNT];
-#define DECLARE_HOOK(family, name, ...) extern char address_of_##name[] __asm__("hook_" #name);
-HOOKS(DECLARE_HOOK)
 
 static void *_Atomic thunk_reals[ROUTE_THUNK_COUNT];
 static atomic_uint thunks_claimed;
@@ -52,13 +51,9 @@ static void remember(unsigned export, struct binding found)
 
 /* As the loader would: the global scope, then the caller's own. So two plug-ins may each reach
  * their own copy of a library. */
-static void *bind_export(unsigned export, const void *caller)
+static void *bind_export(unsigned export, const char *version, const void *caller)
 {
     const char *symbol = exports[export].symbol;
-    const char *version = exports[export].version;
-    if (strcmp(version, "UNVERSIONED") == 0)
-        version = NULL;
-
     struct binding binding = {.callers_end = UINTPTR_MAX};
     binding.real = scope_find_after_us(symbol, version);
     if (!binding.real) {
@@ -76,6 +71,18 @@ static void *bind_export(unsigned export, const void *caller)
     return binding.real;
 }
 
+/* While the loader is busy we cannot pin a library, so what we find then is not remembered. */
+static void *find_export(unsigned export, const void *caller)
+{
+    const char *version = exports[export].version;
+    if (strcmp(version, "UNVERSIONED") == 0)
+        version = NULL;
+    size_t count = 0;
+    void *first =
+        loader_is_busy() ? scope_find_by_tables(exports[export].symbol, version, &count) : NULL;
+    return first && (count == 1 || !loader_wait()) ? first : bind_export(export, version, caller);
+}
+
 void *route_resolve(unsigned route, const void *caller)
 {
     if (route >= ARRAY_COUNT(exports))
@@ -83,7 +90,7 @@ void *route_resolve(unsigned route, const void *caller)
     for (const struct binding *binding = bindings[route]; binding; binding = binding->next)
         if ((uintptr_t)caller >= binding->callers_start && (uintptr_t)caller < binding->callers_end)
             return binding->real;
-    return bind_export(route, caller);
+    return find_export(route, caller);
 }
 
 bool route_find_at(const void *address, unsigned *route)
@@ -108,19 +115,7 @@ enum hook route_find_hook(const char *symbol)
     return HOOK_COUNT;
 }
 
-static void *address_of(enum hook hook)
-{
-#define HOOK_AS_CASE(family, name, ...) \
-    case HOOK_##name:                   \
-        return address_of_##name;
-    switch (hook) {
-        HOOKS(HOOK_AS_CASE)
-    default:
-        return NULL;
-    }
-}
-
-/* Loaders such as cuew give the driver's names to variables. */
+/* Libraries such as cuew export variables under the driver's names, which we must not wrap. */
 static bool is_foreign_code(const void *address)
 {
     struct object object;
@@ -131,7 +126,7 @@ static bool is_foreign_code(const void *address)
 
 void *route_wrap(enum hook hook, void *real)
 {
-    void *target = address_of(hook);
+    void *target = (char *)&route_hook_offsets[hook] + route_hook_offsets[hook];
     size_t index = 0;
     for (size_t count = thunks_claimed; index < count && index < ROUTE_THUNK_COUNT; index++)
         if (route_thunk_hooks[index] == target && thunk_reals[index] == real)

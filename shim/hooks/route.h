@@ -1,17 +1,18 @@
-/* From a call's way in, an exported symbol or a pointer that we handed out, to the real function.
+/* Finds the real function for a hooked call. A call enters by a route: either a symbol that we
+ * export, or a thunk, whose address we handed out from dlsym or cuGetProcAddress.
  *
- * Each way in is a few instructions in entry.S, which store its number in route_taken and jump to
+ * Each route is a few instructions in entry.S, which store its number in route_taken and jump to
  * the hook. Exports are numbered first, in the order of the hook list, and thunks after them. */
 #pragma once
 
-#include "shim/core/hook_list.h"
+#include "shim/api/hook_list.h"
 
 #define ROUTE_THUNK_COUNT 1024
 #define ROUTE_THUNK_BYTES 16
 
 #ifndef __ASSEMBLER__
 
-#include "shim/core/api.h"
+#include "shim/api/api.h"
 
 #define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
@@ -33,8 +34,8 @@ bool route_find_at(const void *address, unsigned *route);
 /* The hook that the exported `symbol` stands for, or HOOK_COUNT. */
 enum hook route_find_hook(const char *symbol);
 
-/* A pointer that leads through `hook` to `real`; `real` itself when it is not someone else's code
- * or the thunks are used up. */
+/* A thunk that calls `hook` with `real` as its real function. It gives `real` itself if that is our
+ * own code or no code at all, or if the thunks are used up. */
 void *route_wrap(enum hook hook, void *real);
 
 #endif

@@ -1,6 +1,6 @@
-/* AddressSanitizer ends a program in which another library is loaded ahead of it, lest that one
- * replace malloc. We replace nothing that it needs. A program's own defaults, and ASAN_OPTIONS,
- * come before these. */
+/* Lets a program that was built with AddressSanitizer start under the preload. ASan aborts if a
+ * library is loaded ahead of it, in case that library replaces malloc, which we do not. A program's
+ * own defaults, and ASAN_OPTIONS, override these. */
 
 const char *__asan_default_options(void);
 

@@ -1,9 +1,9 @@
 #include "shim/hooks/scope.h"
 
 #include "common/base/buffer.h"
-#include "common/base/library.h"
 #include "common/base/text.h"
-#include "shim/hooks/dlsym.h"
+#include "common/host/library.h"
+#include "shim/hooks/libc_dlsym.h"
 
 #include <dlfcn.h>
 
@@ -37,13 +37,13 @@ static void *find_and_close(void *handle, const char *symbol, const char *versio
     if (!handle)
         return NULL;
     void *found = find(handle, symbol, version);
-    dlclose(handle);
+    library_close(handle);
     return found;
 }
 
 void *scope_find_in(const struct object *object, const char *symbol, const char *version)
 {
-    return find_and_close(object_open(object), symbol, version);
+    return find_and_close(library_reopen(object->name), symbol, version);
 }
 
 static int add_name(struct dl_phdr_info *info, size_t size, void *names)
@@ -62,10 +62,44 @@ void *scope_find_anywhere(const char *symbol, const char *version)
     struct view rest = buffer_view(&names);
     for (struct view name; !found && text_next_field(&rest, '\0', &name);)
         if (name.size)
-            found =
-                find_and_close(library_open((const char *)name.data, RTLD_NOLOAD), symbol, version);
+            found = find_and_close(library_reopen((const char *)name.data), symbol, version);
     buffer_release(&names);
     return found;
+}
+
+struct table_search {
+    const char *symbol, *version;
+    bool is_behind_us;
+    void *first;
+    size_t count;
+};
+
+/* The names of a library's symbol versions are in its string table. */
+static bool may_have_version(const struct object *object, const char *version)
+{
+    return !version || !object_dynamic_value(object, DT_VERDEF) ||
+           memmem(object_dynamic_address(object, DT_STRTAB), object_dynamic_value(object, DT_STRSZ),
+                  version, strlen(version) + 1);
+}
+
+static int search_tables(struct dl_phdr_info *info, size_t size, void *context)
+{
+    (void)size;
+    struct table_search *search = context;
+    struct object object = object_of(info);
+    void *found = search->is_behind_us ? object_function(&object, search->symbol) : NULL;
+    if (found && may_have_version(&object, search->version) && search->count++ == 0)
+        search->first = found;
+    search->is_behind_us = search->is_behind_us || scope_is_ours(&object);
+    return 0;
+}
+
+void *scope_find_by_tables(const char *symbol, const char *version, size_t *count)
+{
+    struct table_search search = {.symbol = symbol, .version = version};
+    object_walk(search_tables, &search);
+    *count = search.count;
+    return search.first;
 }
 
 /* Objects before us were loaded as the process started, so their list does not change. */

@@ -2,11 +2,11 @@
  * our own hooks or leaves a message in dlerror. */
 #pragma once
 
-#include "common/base/object.h"
+#include "common/host/object.h"
 
 bool scope_is_ours(const struct object *object);
 
-/* In the global scope, behind this library. */
+/* In the global scope, after this library. */
 void *scope_find_after_us(const char *symbol, const char *version);
 
 /* In `object` and its dependencies. */
@@ -15,5 +15,9 @@ void *scope_find_in(const struct object *object, const char *symbol, const char 
 /* In the first loaded library whose scope has it. */
 void *scope_find_anywhere(const char *symbol, const char *version);
 
-/* What dlsym(RTLD_NEXT) gives `caller`, provided that it comes before us; else NULL. */
+/* In the first library after this one that defines it, whatever its scope; *count is how many do.
+ * It reads the symbol tables itself, so unlike the others it works while the loader is busy. */
+void *scope_find_by_tables(const char *symbol, const char *version, size_t *count);
+
+/* What dlsym(RTLD_NEXT) gives `caller`, if `caller` was loaded before us; else NULL. */
 void *scope_find_after(const struct object *caller, const char *symbol);

@@ -1,14 +1,11 @@
 #include "shim/hooks/watched.h"
 
 #include "common/base/array.h"
-#include "common/base/library.h"
-#include "shim/hooks/dlsym.h"
-#include "shim/hooks/engine.h"
-#include "shim/hooks/guard.h"
+#include "common/host/library.h"
+#include "shim/hooks/libc_dlsym.h"
 #include "shim/hooks/scope.h"
 
 #include <dlfcn.h>
-#include <stdlib.h>
 
 static const struct {
     char symbol[30];
@@ -22,18 +19,6 @@ bool watched_includes(enum hook hook)
     return hook >= watched[0].hook && hook <= watched[ARRAY_COUNT(watched) - 1].hook;
 }
 
-/* The engine reads the settings, but is not opened for one that is absent. */
-bool watched_is_on(void)
-{
-    if (!getenv("JITLENS_CHECK"))
-        return false;
-    struct guard guard;
-    guard_enter(&guard);
-    const struct core_api *core = engine_open();
-    guard_leave(&guard);
-    return core && core->checks_tensor_maps();
-}
-
 enum hook watched_find_hook(const char *symbol)
 {
     for (size_t i = 0; i < ARRAY_COUNT(watched); i++) {
@@ -42,7 +27,7 @@ enum hook watched_find_hook(const char *symbol)
             continue;
         const char *suffix = symbol + length;
         if (!*suffix || strcmp(suffix, "_ptsz") == 0 || strcmp(suffix, "_ptds") == 0)
-            return watched_is_on() ? watched[i].hook : HOOK_COUNT;
+            return watched[i].hook;
     }
     return HOOK_COUNT;
 }
@@ -52,7 +37,7 @@ void *watched_wrap_import(const struct object *importer, const char *symbol)
     enum hook hook = symbol[0] == 'c' && symbol[1] == 'u' ? watched_find_hook(symbol) : HOOK_COUNT;
     if (hook == HOOK_COUNT)
         return NULL;
-    /* What comes before us is another interposer, or a stub that jumps through this very slot. */
+    /* A definition ahead of ours is another interposer or a PLT stub, which we leave alone. */
     void *real = scope_find_after_us(symbol, NULL);
     if (real != dlsym_of_libc()(RTLD_DEFAULT, symbol))
         return NULL;

@@ -1,14 +1,12 @@
-/* The ways to WATCHED_HOOKS. They have no exports, and exist only under JITLENS_CHECK=tensormap. */
+/* Finds the hooks of WATCHED_HOOKS, which observe kernel launches and copies. They are not
+ * exported, so that they cost nothing unless JITLENS_CHECK=tensormap is set. */
 #pragma once
 
 #include "shim/hooks/route.h"
 
 bool watched_includes(enum hook hook);
 
-/* Whether the setting is on. Leaves errno and dlerror alone. */
-bool watched_is_on(void);
-
-/* The hook for the driver's `symbol` if the setting is on; else HOOK_COUNT. */
+/* The watched hook for the driver's `symbol`, or HOOK_COUNT. */
 enum hook watched_find_hook(const char *symbol);
 
 /* See preload_api.watch_import. */

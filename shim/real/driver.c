@@ -1,7 +1,7 @@
 #include "shim/real/driver.h"
 
 #include "common/base/array.h"
-#include "common/base/library.h"
+#include "common/host/library.h"
 
 #include <dlfcn.h>
 
@@ -26,7 +26,7 @@ bool driver_bind(struct driver *driver, const void *function)
 
 int driver_current_device(const struct driver *driver)
 {
-    /* Asking for the device outright would put an error into the application's driver log. */
+    /* cuCtxGetDevice without a context would put an error into the application's driver log. */
     CUcontext context = NULL;
     CUdevice device = -1;
     if (driver->cuCtxGetCurrent(&context) != CUDA_SUCCESS || !context ||
@@ -37,7 +37,7 @@ int driver_current_device(const struct driver *driver)
 
 enum memory driver_memory_at(const struct driver *driver, uint64_t address)
 {
-    /* Unlike cuPointerGetAttribute, this takes any number without an error. */
+    /* Unlike cuPointerGetAttribute, this call accepts any address without an error. */
     CUpointer_attribute names[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
                                    CU_POINTER_ATTRIBUTE_IS_MANAGED};
     unsigned type = 0;

@@ -1,7 +1,7 @@
 /* The driver functions that the engine calls for itself. */
 #pragma once
 
-#include "common/base/build_id.h"
+#include "common/host/build_id.h"
 
 #include <cuda.h>
 
@@ -39,8 +39,8 @@ struct driver {
     struct build_id id;
 };
 
-/* Binds the driver that the process has loaded, which then stays loaded. `function` is one that
- * the application took for the driver's; it is the fallback for a driver under another name. */
+/* Binds the driver that the process has loaded, and keeps it loaded. If no libcuda.so.1 is loaded,
+ * it binds the library that holds `function`, a driver function that the application called. */
 bool driver_bind(struct driver *driver, const void *function);
 
 /* The current context's device, or -1 without one. */

@@ -1,7 +1,8 @@
 #include "shim/real/link_library.h"
 
-#include "common/base/library.h"
 #include "common/base/text.h"
+#include "common/host/library.h"
+#include "common/host/loader.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,16 +60,14 @@ static bool bind(struct link_library *library, const struct link_api *api, const
     if (!handle || !library_object(handle, &object))
         return false;
     library->object = object;
-    library->id = build_id_of_object(&object);
-    if (!*library->id.text)
-        library->id = build_id_of_file(object.name);
+    library->id = build_id_of_loaded(&object);
     library->add_data = find(handle, api->add_data, "");
     for (size_t i = 0; i < OUTPUT_COUNT; i++)
         library->getters[i] = (struct link_getter){find(handle, api->getters[i], "Size"),
                                                    find(handle, api->getters[i], "")};
     library->has_unseen_calls = has_unknown_function(api, &object);
     name_library(library, api, handle);
-    /* Another interposer's build-id would say nothing of the library behind it. */
+    /* Check the file's name: an interposer's build-id would not identify the library behind it. */
     return *library->id.text && strcasestr(basename(object.name), api->prefix) &&
            library->getters[OUTPUT_INFO_LOG].size && (library->add_data || !api->add_data);
 }
@@ -81,11 +80,11 @@ static struct link_library *known_among(struct link_library *library, const void
     return library;
 }
 
-/* Threads race here rather than wait, since the work enters the dynamic loader. */
+/* Takes no lock, since it enters the dynamic loader. If threads race, the first result is kept. */
 struct link_library *link_library_of(const struct link_api *api, const void *function)
 {
     struct link_library *known = known_among(libraries, function);
-    if (known)
+    if (known || !loader_wait())
         return known;
     struct link_library *library = calloc(1, sizeof(*library));
     if (library && bind(library, api, function)) {

@@ -2,14 +2,14 @@
 
 #include "common/base/array.h"
 #include "common/base/buffer.h"
-#include "common/base/library.h"
-#include "shim/real/got.h"
+#include "common/host/library.h"
+#include "common/host/loader.h"
+#include "shim/watch/got.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define SYMBOL(name, member)                         \
     {                                                \
@@ -65,85 +65,33 @@ struct nvrtc_library *nvrtc_library_of(const void *function)
     return library;
 }
 
-/* The folders in which the library's own dlopen looks, or NULL. The caller frees them. */
-static Dl_serinfo *search_path_of(void *handle)
-{
-    Dl_serinfo sizes;
-    Dl_serinfo *path = dlinfo(handle, RTLD_DI_SERINFOSIZE, &sizes) ? NULL : malloc(sizes.dls_size);
-    if (!path)
-        return NULL;
-    path->dls_size = sizes.dls_size;
-    path->dls_cnt = sizes.dls_cnt;
-    if (dlinfo(handle, RTLD_DI_SERINFO, path) == 0)
-        return path;
-    free(path);
-    return NULL;
-}
-
-/* The loader consults its cache before these, which a search path does not show. */
-static bool is_system_folder(const char *folder)
-{
-    static const char *const folders[] = {"/lib", "/lib64", "/lib/x86_64-linux-gnu",
-                                          "/lib/aarch64-linux-gnu"};
-    if (strncmp(folder, "/usr", strlen("/usr")) == 0)
-        folder += strlen("/usr");
-    for (size_t i = 0; i < ARRAY_COUNT(folders); i++)
-        if (strcmp(folder, folders[i]) == 0)
-            return true;
-    return false;
-}
-
-/* Where the library's own dlopen would find its builtins. False if only the loader can tell. */
-static bool find_builtins(const struct nvrtc_library *library, struct buffer *path)
-{
-    Dl_serinfo *folders = search_path_of(library->handle);
-    const Dl_serpath *each = folders ? folders->dls_serpath : NULL;
-    bool found = false;
-    for (unsigned i = 0; folders && i < folders->dls_cnt; i++) {
-        buffer_truncate(path, 0);
-        buffer_printf(path, "%s/%s", each[i].dls_name, library->builtins_name);
-        if (!path->failed && access(buffer_string(path), R_OK) == 0) {
-            found = !is_system_folder(each[i].dls_name);
-            break;
-        }
-    }
-    free(folders);
-    return found;
-}
-
-/* In the wheel of NVRTC 12.1, the program headers no longer lead to the build-id. */
-static struct build_id identify_object(const struct object *object)
-{
-    struct build_id id = build_id_of_object(object);
-    return *id.text || *object->name != '/' ? id : build_id_of_file(object->name);
-}
-
-/* A loaded library of that name wins over any file. What is loaded here stays loaded. */
+/* As in dlopen, a loaded library of that name comes before any file. What we load stays loaded. */
 static struct build_id identify_builtins(const struct nvrtc_library *library, bool must_load)
 {
     struct build_id id = {0};
     struct buffer path = {0};
     void *handle = library_open(library->builtins_name, RTLD_NOLOAD);
-    bool has_path = !handle && find_builtins(library, &path);
+    bool has_path = !handle && library_search(library->handle, library->builtins_name, &path);
     if (has_path && !must_load)
         id = build_id_of_file(buffer_string(&path));
     else if (!handle)
         handle = library_open(has_path ? buffer_string(&path) : library->builtins_name, 0);
     buffer_release(&path);
     struct object object;
-    return handle && library_object(handle, &object) ? identify_object(&object) : id;
+    return handle && library_object(handle, &object) ? build_id_of_loaded(&object) : id;
 }
 
 const struct nvrtc_identity *nvrtc_library_identify(struct nvrtc_library *library)
 {
-    /* The compiler must be the object that is traced, and not one behind an interposer. */
+    /* If nvrtcVersion lies in another object, this one is an interposer, and cannot be traced. */
     if (library->identity ||
-        !object_segment(&library->object, PT_LOAD, (const void *)library->version))
+        !object_segment(&library->object, PT_LOAD, (const void *)library->version) ||
+        !loader_wait())
         return library->identity;
     struct nvrtc_identity *identity = malloc(sizeof(*identity));
     if (!identity)
         return NULL;
-    identity->compiler = identify_object(&library->object);
+    identity->compiler = build_id_of_loaded(&library->object);
     identity->builtins = identify_builtins(library, false);
     const struct nvrtc_identity *none = NULL;
     if (!*identity->compiler.text || !*identity->builtins.text ||
@@ -154,7 +102,7 @@ const struct nvrtc_identity *nvrtc_library_identify(struct nvrtc_library *librar
 
 bool nvrtc_library_hold_builtins(struct nvrtc_library *library)
 {
-    if (!library->holds_builtins &&
+    if (!library->holds_builtins && loader_wait() &&
         strcmp(identify_builtins(library, true).text, library->identity->builtins.text) == 0)
         library->holds_builtins = true;
     return library->holds_builtins;

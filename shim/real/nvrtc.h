@@ -1,7 +1,7 @@
 /* One loaded libnvrtc. A process may hold several. */
 #pragma once
 
-#include "common/base/build_id.h"
+#include "common/host/build_id.h"
 
 #include <nvrtc.h>
 
@@ -24,7 +24,7 @@ struct nvrtc_library {
     bool resolves_paths; /* It puts the working folder before each relative path that it tries. */
     const struct nvrtc_identity *_Atomic identity;
     _Atomic bool holds_builtins;
-    _Atomic bool is_altered; /* By an option that outlasts its compile. */
+    _Atomic bool is_altered; /* It was given a lasting option: see compiler_state.h. */
 
     __typeof__(nvrtcVersion) *version;
     __typeof__(nvrtcCompileProgram) *compile;
@@ -45,10 +45,10 @@ struct nvrtc_library *nvrtc_library_of(const void *function);
 /* NULL if the library, or the builtins library that it would open, cannot be identified. */
 const struct nvrtc_identity *nvrtc_library_identify(struct nvrtc_library *library);
 
-/* Loads the builtins of an identified library. NVRTC opens them by name, and so gets these very
- * ones from now on. False unless they are the ones in the identity. */
+/* Loads the builtins library for good, so that NVRTC, which opens it by name, gets this copy. Call
+ * after nvrtc_library_identify. False if the copy is not the one that was identified. */
 bool nvrtc_library_hold_builtins(struct nvrtc_library *library);
 
-/* Whether an object that is linked with an NVRTC imports a symbol that `is_sought` accepts. The
- * answer is remembered until the next object is loaded, so always pass the same function. */
+/* Whether any loaded object that links NVRTC imports a symbol for which `is_sought` is true. The
+ * answer is cached until another object is loaded, so always pass the same function. */
 bool nvrtc_users_import(bool (*is_sought)(const char *symbol));
