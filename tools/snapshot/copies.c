@@ -1,0 +1,125 @@
+#include "tools/snapshot/copies.h"
+
+struct digest copies_version(const struct entry *entry)
+{
+    return entry->part_count ? digest_of(entry->parts[0].bytes) : (struct digest){0};
+}
+
+/* Whether a remote that failed so may still have the entry, intact. */
+static bool may_be_out_of_reach(enum reason failure)
+{
+    return failure && failure != REASON_NOT_CACHED && failure != REASON_REMOTE_CORRUPT &&
+           failure != REASON_MAC_MISMATCH;
+}
+
+static enum reason merge_copy(struct snapshot_index *index, const struct entry *entry,
+                              enum tier tier)
+{
+    struct snapshot_index copy = {0};
+    enum reason reason = format_decode_index(entry, &copy);
+    for (size_t i = 0; i < copy.pack_count; i++)
+        copy.packs[i].tiers = tier_bit(tier);
+    index_merge(index, &copy);
+    return reason;
+}
+
+static void note_copy(struct index_copies *copies, enum tier tier, const struct entry *entry,
+                      enum reason failure)
+{
+    if (tier == TIER_LOCAL)
+        copies->local = copies_version(entry);
+    if (tier == TIER_REMOTE)
+        copies->remote = copies_version(entry);
+    if (!failure)
+        copies->tiers |= tier_bit(tier);
+    else if (!copies->failure && failure != REASON_NOT_CACHED)
+        copies->failure = failure;
+    if (tier == TIER_REMOTE && failure != REASON_CORRUPT_SNAPSHOT && may_be_out_of_reach(failure))
+        copies->remote_failure = failure;
+}
+
+struct index_copies copies_load(struct tiers *tiers, struct digest key,
+                                struct snapshot_index *index)
+{
+    struct index_copies copies = {0};
+    struct entry entry = {0};
+    enum tier tier = TIER_LOCAL;
+    enum reason reason;
+    remote_forget_absence(key);
+    for (size_t place = 0; tiers_ask_place(tiers, place, key, &entry, &tier, &reason); place++) {
+        note_copy(&copies, tier, &entry, reason ? reason : merge_copy(index, &entry, tier));
+        entry_release(&entry);
+    }
+    return copies;
+}
+
+struct digest copies_remote_version(struct tiers *tiers, struct digest key)
+{
+    struct digest version = {0};
+    struct tiers_walk walk = {0};
+    remote_forget_absence(key);
+    for (struct entry entry; tiers_next(tiers, key, &walk, &entry); entry_release(&entry))
+        if (walk.tier == TIER_REMOTE)
+            version = copies_version(&entry);
+    return version;
+}
+
+enum reason copies_fetch_pack(struct tiers *tiers, const struct pack *pack)
+{
+    if (store_touch(tiers_store(tiers), pack->key))
+        return REASON_NONE;
+    struct entry entry = {0};
+    enum tier tier = TIER_LOCAL;
+    enum reason reason = REASON_NOT_CACHED;
+    for (size_t place = 0;
+         reason && tiers_ask_place(tiers, place, pack->key, &entry, &tier, &reason); place++)
+        if (tier == TIER_REMOTE && (pack->tiers & tier_bit(tier)) && may_be_out_of_reach(reason))
+            return reason;
+    reason = reason ? REASON_NOT_CACHED : store_put(tiers_store(tiers), pack->key, &entry);
+    entry_release(&entry);
+    return reason;
+}
+
+static struct snapshot_id id_of(const struct entry *entry)
+{
+    return (struct snapshot_id){.name = entry->label, .arch = entry->compiler};
+}
+
+enum reason copies_import(struct tiers *tiers, struct digest key, const struct entry *entry)
+{
+    struct snapshot_index index = {0};
+    struct entry local;
+    struct entry merged = {0};
+    if (!store_get(tiers_store(tiers), key, &local))
+        merge_copy(&index, &local, TIER_LOCAL);
+    enum reason reason = merge_copy(&index, entry, TIER_SEED) ? REASON_CORRUPT_ENTRY : REASON_NONE;
+    if (!reason) {
+        format_encode_index(&index, id_of(entry), &merged);
+        reason = store_put(tiers_store(tiers), key, &merged);
+    }
+    entry_release(&merged);
+    entry_release(&local);
+    index_release(&index);
+    return reason;
+}
+
+void copies_export(struct tiers *tiers, struct digest key, struct entry *entry)
+{
+    struct snapshot_index index = {0};
+    struct entry merged;
+    copies_load(tiers, key, &index);
+    format_encode_index(&index, id_of(entry), &merged);
+    entry_release(entry);
+    *entry = merged;
+    index_release(&index);
+}
+
+void copies_list_keys(struct tiers *tiers, struct digest key, struct keyed_rows *keys)
+{
+    struct snapshot_index index = {0};
+    copies_load(tiers, key, &index);
+    *KEYED_ROW(keys, key, struct digest) = key;
+    for (size_t i = 0; i < index.pack_count; i++)
+        *KEYED_ROW(keys, index.packs[i].key, struct digest) = index.packs[i].key;
+    index_release(&index);
+}
