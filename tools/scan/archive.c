@@ -1,4 +1,6 @@
-/* Static libraries. libelf reads no thin archive and does not tell damage from the end. */
+/* Scans what ar makes: static libraries and Debian packages. Neither libarchive nor libelf reads a
+ * thin archive. libarchive also refuses Windows libraries and members with a path, and libelf does
+ * not tell a damaged member from the archive's end. */
 #include "common/base/text.h"
 #include "tools/scan/scanner.h"
 
@@ -22,14 +24,15 @@ static struct view member_name(struct view field, struct view long_names)
         place < long_names.size) {
         size_t left = long_names.size - place;
         field = view_of(long_names.data + place, left < PATH_MAX ? left : PATH_MAX);
-        field = text_before(field, '\n');
+        field = text_before(text_before(field, '\n'), '\0');
     }
     if (field.size && field.data[field.size - 1] == '/')
         field.size--;
     return field;
 }
 
-static void scan_thin_member(const struct scan_source *archive, struct view name)
+static void scan_thin_member(const struct scan_source *archive, struct view name,
+                             scan_path_function *scan_path)
 {
     const char *folder_end = strrchr(archive->file->path, '/');
     struct buffer path = {0};
@@ -41,7 +44,7 @@ static void scan_thin_member(const struct scan_source *archive, struct view name
         scanner_damage(archive, 0, "archives are nested too deeply");
     } else {
         archive->scanner->depth++;
-        scanner_path(archive->scanner, buffer_string(&path), 0);
+        scan_path(archive->scanner, buffer_string(&path));
         archive->scanner->depth--;
     }
     buffer_release(&path);
@@ -58,7 +61,22 @@ static bool read_header(struct view bytes, size_t position, struct view *name, u
            text_parse_u64(text_trim(view_of(header->ar_size, sizeof(header->ar_size))), size);
 }
 
-void archive_scan(const struct scan_source *source, unsigned origin)
+static void scan_object(const struct scan_source *member, scan_member_function *scan_member)
+{
+    const char *archive = member->file->path;
+    if (content_of(member->bytes) < CONTENT_ZIP && !content_has_extension(archive, "deb")) {
+        object_scan(member);
+        return;
+    }
+    struct buffer path = {0};
+    buffer_printf(&path, "%s!", archive);
+    buffer_add(&path, member->member);
+    scan_member(member->scanner, buffer_string(&path), member->bytes);
+    buffer_release(&path);
+}
+
+void archive_scan(const struct scan_source *source, scan_path_function *scan_path,
+                  scan_member_function *scan_member)
 {
     bool is_thin = view_starts_with(source->bytes, view_of_string("!<thin>"));
     struct view long_names = {0};
@@ -75,8 +93,8 @@ void archive_scan(const struct scan_source *source, unsigned origin)
             view_equal(name, view_of_string("/")) || view_equal(name, view_of_string("/SYM64/"));
         position += sizeof(struct ar_hdr);
         if (is_thin && !is_names && !is_index) {
-            if (origin & SCAN_ON_DISK)
-                scan_thin_member(source, member_name(name, long_names));
+            if (scan_path)
+                scan_thin_member(source, member_name(name, long_names), scan_path);
             continue;
         }
         struct scan_source member = *source;
@@ -90,7 +108,7 @@ void archive_scan(const struct scan_source *source, unsigned origin)
         if (is_names)
             long_names = member.bytes;
         else if (!is_index)
-            scanner_object(&member);
+            scan_object(&member, scan_member);
         position += size;
     }
 }

@@ -2,11 +2,13 @@
 #include "common/base/array.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
+#include "tools/scan/image_root.h"
 #include "tools/scan/scanner.h"
 
 #include <fcntl.h>
 #include <gelf.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -20,6 +22,13 @@ enum {
     CACHE_HEADER_BYTES = 48,
     CACHE_ROW_BYTES = 24
 };
+
+/* What $LIB stands for depends on the distribution, so each is tried. So are all the builds for
+ * newer processors, since the program may run on any. */
+static const char *const lib_folders[] = {"lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu", "lib64",
+                                          "lib"};
+static const char *const processor_folders[] = {
+    "/glibc-hwcaps/x86-64-v4", "/glibc-hwcaps/x86-64-v3", "/glibc-hwcaps/x86-64-v2", ""};
 
 struct linked_object {
     char *path;
@@ -35,7 +44,10 @@ struct resolver {
     struct linked_object *objects;
     size_t count;
     struct buffer cache;
-    struct buffer known_names; /* Each ends with a NUL. */
+    struct intern known_names;
+    char *root; /* Of the unpacked image that the program lies in; else empty. */
+    struct scanner *scanner;
+    scan_path_function *scan_path;
 };
 
 static void release_object(struct linked_object *object)
@@ -49,7 +61,8 @@ static void release_object(struct linked_object *object)
     *object = (struct linked_object){0};
 }
 
-/* Through the program headers, which are all that the loader needs. */
+/* Finds data by its address. It uses the program headers, since a loadable file may lack sections.
+ */
 static Elf_Data *data_at(Elf *elf, uint64_t address, uint64_t size)
 {
     GElf_Phdr segment;
@@ -100,9 +113,10 @@ static void read_dynamic(struct linked_object *object, Elf *elf, const GElf_Phdr
 static bool read_object(struct linked_object *object, const char *path)
 {
     struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return false;
-    int fd = file_open(path, O_RDONLY | O_NONBLOCK);
+    char *resolved = image_root_resolve(path, NULL);
+    bool is_file = stat(resolved, &status) == 0 && S_ISREG(status.st_mode);
+    int fd = is_file ? file_open(resolved, O_RDONLY | O_NONBLOCK) : -1;
+    free(resolved);
     Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ, NULL);
     GElf_Ehdr header;
     bool is_elf = elf && gelf_getehdr(elf, &header);
@@ -121,29 +135,66 @@ static bool read_object(struct linked_object *object, const char *path)
         read_dynamic(object, elf, &dynamic);
     elf_end(elf);
     file_close(fd);
-    return is_elf && object->path;
+    return is_elf;
 }
 
-/* The loader passes over a file for another machine. */
+/* Scans the file if the loader could take it, and keeps the first such in *found. The loader passes
+ * over a file for another machine. */
 static bool try_file(const struct resolver *resolver, const char *path, struct linked_object *found)
 {
-    if (read_object(found, path) && found->machine == resolver->objects->machine &&
-        found->word_class == resolver->objects->word_class)
-        return true;
-    release_object(found);
-    return false;
+    struct linked_object object = {0};
+    bool suits = read_object(&object, path) && object.machine == resolver->objects->machine &&
+                 object.word_class == resolver->objects->word_class;
+    if (suits)
+        resolver->scan_path(resolver->scanner, path);
+    if (suits && !found->path)
+        *found = object;
+    else
+        release_object(&object);
+    return suits;
 }
 
-static void add_expanded(struct buffer *out, struct view text, const char *origin)
+/* Takes "$NAME" or "${NAME}" off the text, if it starts so. */
+static bool take_token(struct cursor *text, const char *name)
 {
-    struct cursor cursor = {.rest = text};
-    while (cursor.rest.size) {
-        size_t token = view_starts_with(cursor.rest, view_of_string("$ORIGIN"))     ? 7
-                       : view_starts_with(cursor.rest, view_of_string("${ORIGIN}")) ? 9
-                                                                                    : 0;
-        struct view taken = cursor_take(&cursor, token ? token : 1);
-        buffer_add(out, token ? view_of_string(origin) : taken);
+    char plain[16], braced[16];
+    snprintf(plain, sizeof(plain), "$%s", name);
+    snprintf(braced, sizeof(braced), "${%s}", name);
+    const char *token = view_starts_with(text->rest, view_of_string(plain)) ? plain : braced;
+    return view_starts_with(text->rest, view_of_string(token)) &&
+           cursor_take(text, strlen(token)).size;
+}
+
+static void add_expanded(struct buffer *out, const struct resolver *resolver, struct view text,
+                         const char *origin, const char *lib)
+{
+    if (view_starts_with(text, view_of_string("/")))
+        buffer_add_string(out, resolver->root);
+    for (struct cursor cursor = {.rest = text}; cursor.rest.size;) {
+        if (take_token(&cursor, "ORIGIN"))
+            buffer_add_string(out, origin);
+        else if (take_token(&cursor, "LIB"))
+            buffer_add_string(out, lib);
+        else if (take_token(&cursor, "PLATFORM"))
+            buffer_add_string(out, resolver->objects->machine == EM_AARCH64 ? "aarch64" : "x86_64");
+        else
+            buffer_add(out, cursor_take(&cursor, 1));
     }
+}
+
+static bool try_folder(const struct resolver *resolver, const char *folder, const char *name,
+                       struct linked_object *found)
+{
+    char *real = image_root_resolve(folder, NULL);
+    struct buffer path = {0};
+    for (size_t i = 0; *real && i < ARRAY_COUNT(processor_folders); i++) {
+        buffer_truncate(&path, 0);
+        buffer_printf(&path, "%s%s/%s", real, processor_folders[i], name);
+        try_file(resolver, buffer_string(&path), found);
+    }
+    buffer_release(&path);
+    free(real);
+    return found->path != NULL;
 }
 
 static bool try_folders(const struct resolver *resolver, const char *folders, const char *origin,
@@ -151,18 +202,40 @@ static bool try_folders(const struct resolver *resolver, const char *folders, co
 {
     struct view rest = view_of_string(folders), folder;
     struct buffer path = {0};
-    bool is_found = false;
-    while (!is_found && text_next_field(&rest, ':', &folder)) {
-        buffer_truncate(&path, 0);
-        add_expanded(&path, folder.size ? folder : view_of_string("."), origin);
-        char *real = realpath(buffer_string(&path), NULL);
-        buffer_truncate(&path, 0);
-        buffer_printf(&path, "%s/%s", real ? real : "", name);
-        is_found = real && try_file(resolver, buffer_string(&path), found);
-        free(real);
+    while (!found->path && text_next_field(&rest, ':', &folder)) {
+        size_t tries = view_contains(folder, view_of_string("LIB")) ? ARRAY_COUNT(lib_folders) : 1;
+        for (size_t i = 0; !found->path && i < tries; i++) {
+            buffer_truncate(&path, 0);
+            add_expanded(&path, resolver, folder.size ? folder : view_of_string("."), origin,
+                         lib_folders[i]);
+            try_folder(resolver, buffer_string(&path), name, found);
+        }
     }
     buffer_release(&path);
+    return found->path != NULL;
+}
+
+/* Unlike a path in a file, this variable may also separate its folders by semicolons. */
+static bool try_library_path(const struct resolver *resolver, const char *name,
+                             struct linked_object *found)
+{
+    const char *variable = getenv("LD_LIBRARY_PATH");
+    char *folders = strdup(variable ? variable : "");
+    for (char *at = folders; (at = strchr(at, ';'));)
+        *at = ':';
+    bool is_found = try_folders(resolver, folders, resolver->objects->origin, name, found);
+    free(folders);
     return is_found;
+}
+
+static bool try_path(const struct resolver *resolver, const char *text, const char *origin,
+                     struct linked_object *found)
+{
+    struct buffer path = {0};
+    add_expanded(&path, resolver, view_of_string(text), origin, "lib");
+    bool suits = try_file(resolver, buffer_string(&path), found);
+    buffer_release(&path);
+    return suits;
 }
 
 /* A row is flags, then the offsets of a name and of its path. The buffer ends with a NUL. */
@@ -181,69 +254,57 @@ static bool try_cache(const struct resolver *resolver, const char *name,
         uint64_t key = view_integer(cache, row + 4, 4), value = view_integer(cache, row + 8, 4);
         if (key < cache.size && value < cache.size &&
             strcmp((const char *)start + key, name) == 0 &&
-            try_file(resolver, (const char *)start + value, found))
-            return true;
+            try_path(resolver, (const char *)start + value, "", found) &&
+            !strstr((const char *)start + value, "/glibc-hwcaps/"))
+            break;
     }
-    return false;
+    return found->path != NULL;
 }
 
 static bool resolve(const struct resolver *resolver, size_t user_index, const char *name,
                     struct linked_object *found)
 {
     const struct linked_object *user = &resolver->objects[user_index];
-    if (strchr(name, '/')) {
-        struct buffer path = {0};
-        add_expanded(&path, view_of_string(name), user->origin);
-        bool is_found = try_file(resolver, buffer_string(&path), found);
-        buffer_release(&path);
-        return is_found;
-    }
+    if (strchr(name, '/'))
+        return try_path(resolver, name, user->origin, found);
     for (size_t i = user_index; !user->runpath && i != NO_PARENT; i = resolver->objects[i].parent) {
         const struct linked_object *link = &resolver->objects[i];
         if (!link->runpath && try_folders(resolver, link->rpath, link->origin, name, found))
             return true;
     }
-    return try_folders(resolver, getenv("LD_LIBRARY_PATH"), resolver->objects->origin, name,
-                       found) ||
+    return try_library_path(resolver, name, found) ||
            try_folders(resolver, user->runpath, user->origin, name, found) ||
            try_cache(resolver, name, found) ||
-           try_folders(resolver, "/lib64:/usr/lib64:/lib:/usr/lib", "", name, found);
+           try_folders(resolver, "/$LIB:/usr/$LIB", "", name, found);
 }
 
-/* False if the loader would know the name already. */
+/* False if the name was seen before: the loader looks for each name once. */
 static bool learn_name(struct resolver *resolver, const char *name)
 {
-    struct buffer *names = &resolver->known_names;
-    for (size_t at = 0; at < names->size; at += strlen(buffer_string(names) + at) + 1) {
-        if (strcmp(buffer_string(names) + at, name) == 0)
-            return false;
-    }
-    buffer_add(names, view_of(name, strlen(name) + 1));
-    return true;
+    size_t known = resolver->known_names.count;
+    return intern_add(&resolver->known_names, view_of_string(name)) > known;
 }
 
-/* Takes over *object. A program's $ORIGIN is that of the real file, a library's that of its name.
- */
+/* Takes over *object. A program's $ORIGIN has symbolic links resolved; a library's has not. */
 static void add_object(struct resolver *resolver, struct linked_object *object, size_t parent)
 {
     object->parent = parent;
-    object->origin = parent == NO_PARENT ? realpath(object->path, NULL) : strdup(object->path);
-    char *folder_end = object->origin ? strrchr(object->origin, '/') : NULL;
+    object->origin =
+        parent == NO_PARENT ? image_root_resolve(object->path, NULL) : strdup(object->path);
+    char *folder_end = strrchr(object->origin, '/');
     if (folder_end)
         *folder_end = 0;
     if (object->soname)
         learn_name(resolver, object->soname);
-    struct linked_object *added =
-        resolver->count < MAX_OBJECTS ? ARRAY_PUSH(resolver->objects, resolver->count) : NULL;
-    if (added)
-        *added = *object;
+    if (resolver->count < MAX_OBJECTS)
+        *ARRAY_PUSH(resolver->objects, resolver->count) = *object;
     else
         release_object(object);
 }
 
-static void scan_needed(struct scanner *scanner, struct resolver *resolver, size_t user)
+static void scan_needed(struct resolver *resolver, size_t user)
 {
-    const struct scan_visitor *visitor = scanner->visitor;
+    const struct scan_visitor *visitor = resolver->scanner->visitor;
     struct view needed = buffer_view(&resolver->objects[user].needed), field;
     while (text_next_field(&needed, 0, &field)) {
         const char *name = (const char *)field.data;
@@ -251,7 +312,6 @@ static void scan_needed(struct scanner *scanner, struct resolver *resolver, size
         if (!learn_name(resolver, name))
             continue;
         if (resolve(resolver, user, name, &found)) {
-            scanner_path(scanner, found.path, 0);
             add_object(resolver, &found, user);
         } else if (visitor->missing) {
             visitor->missing(visitor->context, resolver->objects[user].path, name);
@@ -259,9 +319,20 @@ static void scan_needed(struct scanner *scanner, struct resolver *resolver, size
     }
 }
 
-void dependencies_scan(struct scanner *scanner, const char *path, bool of_library_too)
+static void read_cache(struct resolver *resolver)
 {
-    struct resolver resolver = {0};
+    struct buffer path = {0};
+    buffer_printf(&path, "%s/etc/ld.so.cache", resolver->root);
+    char *resolved = image_root_resolve(buffer_string(&path), NULL);
+    file_read(resolved, CACHE_MAX_BYTES, &resolver->cache);
+    free(resolved);
+    buffer_release(&path);
+}
+
+void dependencies_scan(struct scanner *scanner, const char *path, bool of_library_too,
+                       scan_path_function *scan_path)
+{
+    struct resolver resolver = {.scanner = scanner, .scan_path = scan_path};
     struct linked_object root = {0};
     elf_version(EV_CURRENT);
     if (!read_object(&root, path) || !(root.has_interpreter || of_library_too)) {
@@ -270,12 +341,14 @@ void dependencies_scan(struct scanner *scanner, const char *path, bool of_librar
     }
     add_object(&resolver, &root, NO_PARENT);
     learn_name(&resolver, "libcuda.so.1"); /* The driver is not the program's code. */
-    file_read("/etc/ld.so.cache", CACHE_MAX_BYTES, &resolver.cache);
+    resolver.root = image_root_of(resolver.objects->origin);
+    read_cache(&resolver);
     for (size_t i = 0; i < resolver.count; i++)
-        scan_needed(scanner, &resolver, i);
+        scan_needed(&resolver, i);
     while (resolver.count)
         release_object(&resolver.objects[--resolver.count]);
     free(resolver.objects);
+    free(resolver.root);
     buffer_release(&resolver.cache);
-    buffer_release(&resolver.known_names);
+    intern_release(&resolver.known_names);
 }

@@ -1,29 +1,33 @@
-/* Executables, shared libraries and objects. Every byte is searched, so a file whose section table
- * is stripped or damaged still gives up its images. */
-#include "common/base/array.h"
+/* Executables, shared libraries and objects. All is searched but the linker's tables, so a file
+ * whose section table is stripped or damaged still gives up its images. */
+#include "tools/base/sort.h"
+#include "tools/scan/amd_image.h"
 #include "tools/scan/scanner.h"
 
 #include <gelf.h>
 #include <stdlib.h>
 
-#define LINKING_WRAPPER_START UINT64_C(0x00000002466243B1) /* Magic and version 2. */
-
 enum {
     WRAPPER_BYTES = 24,
     MAX_SEGMENTS = 256,
-    MAX_LINKING_WRAPPERS = 4096
+    HIP_WRAPPER_MAGIC = 0x48495046
 };
 
-struct container_section {
+/* A section that is not searched in the usual way. */
+struct special_section {
     size_t start, end;
-    bool is_relocatable;
+    enum section_use {
+        SECTION_CONTAINERS,
+        SECTION_LINK_INPUTS,
+        SECTION_TABLE /* Of symbols, their names or relocations: often a large part of a file. */
+    } use;
 };
 
 struct host {
     const struct scan_source *source;
     Elf *elf;
     GElf_Ehdr header;
-    struct container_section *sections;
+    struct special_section *sections;
     size_t section_count;
     GElf_Shdr wrappers, relocations;
     GElf_Shdr wrapper_relocations; /* Of an object. */
@@ -37,14 +41,40 @@ static bool table_fits(const struct host *host, uint64_t offset, uint64_t count,
     return view_slice(host->source->bytes, offset, count * size, &table);
 }
 
+static void note_amd_section(const struct host *host, const GElf_Shdr *header, const char *name)
+{
+    const struct scan_source *source = host->source;
+    struct view content = view_of(source->bytes.data + header->sh_offset, header->sh_size);
+    struct image image;
+    if (view_starts_with(view_of_string(name), view_of_string(AMD_BUNDLE_MAGIC))) {
+        if (amd_image_of_section(&image, view_of_string(name + strlen(AMD_BUNDLE_MAGIC)), content))
+            scanner_add(source, &image, header->sh_offset);
+    } else if (strcmp(name, ".hipFatBinSegment") == 0) {
+        if (content.size && view_integer(content, 0, 4) != HIP_WRAPPER_MAGIC)
+            scanner_damage(source, header->sh_offset,
+                           "its HIP code lies elsewhere, as in kpack archives, and is not read");
+    } else if (strcmp(name, ".llvm.offloading") == 0) {
+        if (view_contains(content, view_of_string("amdgcn-amd-amdhsa")))
+            scanner_damage(source, header->sh_offset,
+                           "AMD's code in an .llvm.offloading section is not read");
+    }
+}
+
+static void add_section(struct host *host, const GElf_Shdr *header, enum section_use use)
+{
+    *ARRAY_PUSH(host->sections, host->section_count) =
+        (struct special_section){header->sh_offset, header->sh_offset + header->sh_size, use};
+}
+
 static void note_section(struct host *host, const GElf_Shdr *header, const char *name)
 {
-    bool is_relocatable = strcmp(name, "__nv_relfatbin") == 0;
-    if (is_relocatable || strcmp(name, ".nv_fatbin") == 0) {
-        struct container_section *section = ARRAY_PUSH(host->sections, host->section_count);
-        if (section)
-            *section = (struct container_section){
-                header->sh_offset, header->sh_offset + header->sh_size, is_relocatable};
+    uint32_t type = header->sh_type;
+    if (type == SHT_SYMTAB || type == SHT_DYNSYM || type == SHT_STRTAB || type == SHT_RELA)
+        add_section(host, header, SECTION_TABLE);
+    if (strcmp(name, "__nv_relfatbin") == 0) {
+        add_section(host, header, SECTION_LINK_INPUTS);
+    } else if (strcmp(name, ".nv_fatbin") == 0 || strcmp(name, ".hip_fatbin") == 0) {
+        add_section(host, header, SECTION_CONTAINERS);
     } else if (strcmp(name, ".nvFatBinSegment") == 0) {
         host->wrappers = *header;
     } else if (strcmp(name, ".rela.dyn") == 0) {
@@ -53,6 +83,8 @@ static void note_section(struct host *host, const GElf_Shdr *header, const char 
         host->wrapper_relocations = *header;
     } else if (view_starts_with(view_of_string(name), view_of_string(".gnu.lto_"))) {
         host->has_bytecode = true;
+    } else {
+        note_amd_section(host, header, name);
     }
 }
 
@@ -85,7 +117,7 @@ static void read_sections(struct host *host)
 
 static int compare_sections(const void *left, const void *right)
 {
-    const struct container_section *a = left, *b = right;
+    const struct special_section *a = left, *b = right;
     return (a->start > b->start) - (a->start < b->start);
 }
 
@@ -93,20 +125,21 @@ static void search_file(struct host *host)
 {
     const struct scan_source *source = host->source;
     struct scan_file *file = source->file;
-    if (host->section_count)
-        qsort(host->sections, host->section_count, sizeof(*host->sections), compare_sections);
+    SORT(host->sections, host->section_count, compare_sections);
     size_t position = 0;
     for (size_t i = 0; i < host->section_count; i++) {
-        const struct container_section *section = &host->sections[i];
-        if (section->start < position)
+        const struct special_section *section = &host->sections[i];
+        bool overlaps_next = i + 1 < host->section_count && section[1].start < section->end;
+        if (section->start < position || (section->use == SECTION_TABLE && overlaps_next))
             continue;
         search_range(source, position, section->start, false);
         size_t image = file->image_count;
-        search_range(source, section->start, section->end, true);
-        if (section->is_relocatable) {
-            for (; image < file->image_count; image++)
-                file->images[image].role = SCAN_LINK_INPUT;
-        }
+        if (section->use != SECTION_TABLE)
+            search_range(source, section->start, section->end, true);
+        /* What lies in these sections is registered, so LTO-IR alone fails there. */
+        for (; image < file->image_count; image++)
+            file->images[image].role =
+                section->use == SECTION_LINK_INPUTS ? SCAN_LINK_INPUT : SCAN_STANDALONE;
         position = section->end;
     }
     search_range(source, position, source->bytes.size, false);
@@ -153,7 +186,8 @@ static uint64_t pointed_offset(const struct host *host, uint64_t place)
     return host->source->offset + section.sh_offset + symbol.st_value + (uint64_t)row.r_addend;
 }
 
-/* The same in a linked file, as an address. Some linkers leave the value to a relocation alone. */
+/* The same in a linked file, as an address. Some linkers store 0 there, and put the address only in
+ * a relocation. */
 static uint64_t pointed_address(const struct host *host, uint64_t place)
 {
     Elf64_Rela row;
@@ -172,9 +206,9 @@ static void mark_linked(const struct host *host)
     bool is_object = host->header.e_type == ET_REL;
     size_t found = 0;
     for (uint64_t at = 0; at + WRAPPER_BYTES <= wrappers->sh_size; at += 8) {
-        if (view_integer(host->source->bytes, wrappers->sh_offset + at, 8) != LINKING_WRAPPER_START)
+        if (view_integer(host->source->bytes, wrappers->sh_offset + at, 8) != SCAN_LINKING_WRAPPER)
             continue;
-        if (++found > MAX_LINKING_WRAPPERS)
+        if (++found > SCAN_MAX_LINKS)
             return;
         uint64_t target = is_object ? pointed_offset(host, at + 8) : pointed_address(host, at + 8);
         for (size_t i = host->first_image; target != SCAN_NOWHERE && i < file->image_count; i++) {
@@ -182,15 +216,6 @@ static void mark_linked(const struct host *host)
             if ((is_object ? image->offset : image->address) == target)
                 image->role = SCAN_LINKED;
         }
-    }
-}
-
-static void mark_vacant(const struct host *host)
-{
-    struct scan_file *file = host->source->file;
-    for (size_t i = host->first_image; i < file->image_count; i++) {
-        if (file->images[i].role != SCAN_LINK_INPUT && vacant_image(&file->images[i].image))
-            file->images[i].role = SCAN_VACANT;
     }
 }
 
@@ -207,7 +232,7 @@ void host_scan(const struct scan_source *source)
         search_file(&host);
         set_addresses(&host);
         mark_linked(&host);
-        mark_vacant(&host);
+        mark_empty_images(source->file, host.first_image);
         if (host.has_bytecode && source->file->image_count == host.first_image)
             scanner_bytecode(source);
     }

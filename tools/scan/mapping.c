@@ -1,3 +1,4 @@
+/* Maps a file for scanning. If the file shrinks meanwhile, SIGBUS maps zeros over the lost part. */
 #include "tools/scan/scanner.h"
 
 #include <signal.h>

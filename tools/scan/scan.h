@@ -8,9 +8,10 @@
 /* The part that an image plays in a device link, as -rdc=true needs one. */
 enum scan_role {
     SCAN_STANDALONE,
-    SCAN_VACANT,     /* Cubins that define nothing, as from a device link without inputs. */
+    SCAN_EMPTY,      /* Cubins that define nothing, as from a device link without inputs. */
     SCAN_LINKED,     /* The result of the device link; empty if there was only PTX. */
     SCAN_LINK_INPUT, /* Linked by the driver when the result does not suit the GPU. */
+    SCAN_LINKER_ONLY /* LTO-IR or bitcode that no runtime registers: only a linker takes it. */
 };
 
 struct scan_image {
@@ -18,11 +19,12 @@ struct scan_image {
     uint64_t offset;  /* In the file. */
     uint64_t address; /* As the program headers count it, or SCAN_NOWHERE. */
     enum scan_role role;
-    struct view member; /* The name of the object in a static library; else empty. */
+    struct view member;     /* The name of the object in a static library; else empty. */
+    struct buffer unpacked; /* Holds the image, if the file has it as a gzip stream. */
 };
 
 struct scan_file {
-    const char *path; /* A file in a wheel reads "WHEEL!MEMBER". */
+    const char *path; /* A file in an archive reads "ARCHIVE!MEMBER". */
     struct scan_image *images;
     size_t image_count;
 };

@@ -1,8 +1,0 @@
-#pragma once
-
-#include "tools/inspect/inventory.h"
-#include "tools/scan_command.h"
-
-/* Prints each distinct kernel of the file, with the architectures that it is built for. */
-void kernel_list_print(struct scan_command *command, const struct scan_file *file,
-                       const struct holdings *holdings);
