@@ -1,7 +1,7 @@
 /* A driver cache that cannot do its job. It matters for the PTX that jitlens left to the driver. */
-#include "common/base/nvidia_cache.h"
-#include "tools/findings/source.h"
-#include "tools/format.h"
+#include "common/cuda/nvidia_cache.h"
+#include "tools/cli/terminal.h"
+#include "tools/findings/finder.h"
 
 #include <inttypes.h>
 
@@ -29,7 +29,7 @@ static const struct {
 };
 
 struct description {
-    name_id path, filesystem;
+    const char *path, *filesystem;
     uint64_t used_bytes, limit_bytes;
     bool has[FAULT_COUNT];
 };
@@ -40,53 +40,49 @@ struct sighting {
 };
 
 struct state {
-    struct description current; /* Of the log in hand. */
+    struct description current; /* From the log that is being read. */
     struct sighting sightings[FAULT_COUNT];
 };
 
-static void add_record(void *context, const char *kind, const cJSON *record,
-                       struct reading *reading)
+static struct description describe(const cJSON *record)
 {
-    if (strcmp(kind, "driver_cache") != 0)
-        return;
-    struct state *state = context;
-    struct nvidia_cache sizes = {.used_bytes = json_u64(json_item_in(record, "used_bytes")),
-                                 .limit_bytes = json_u64(json_item_in(record, "limit_bytes"))};
-    bool is_disabled = cJSON_IsTrue(json_item_in(record, "disabled"));
-    state->current = (struct description){
-        .path = reading_name(reading, json_string_in(record, "path")),
-        .filesystem = reading_name(reading, json_string_in(record, "filesystem")),
+    struct nvidia_cache sizes = {.used_bytes = json_u64(record, LOG_FIELD(used_bytes)),
+                                 .limit_bytes = json_u64(record, LOG_FIELD(limit_bytes))};
+    bool is_disabled = json_is_true(record, LOG_FIELD(disabled));
+    return (struct description){
+        .path = name_of(json_string(record, LOG_FIELD(path))),
+        .filesystem = name_of(json_string(record, LOG_FIELD(filesystem))),
         .used_bytes = sizes.used_bytes,
         .limit_bytes = sizes.limit_bytes,
         .has[FAULT_DISABLED] = is_disabled,
-        .has[FAULT_UNWRITABLE] = cJSON_IsFalse(json_item_in(record, "writable")),
-        .has[FAULT_FULL] = json_item_in(record, "used_bytes") && nvidia_cache_is_full(&sizes),
-        .has[FAULT_NETWORK] = !is_disabled && cJSON_IsTrue(json_item_in(record, "network")),
+        .has[FAULT_UNWRITABLE] = cJSON_IsFalse(json_item(record, LOG_FIELD(writable))),
+        .has[FAULT_FULL] = json_item(record, LOG_FIELD(used_bytes)) && nvidia_cache_is_full(&sizes),
+        .has[FAULT_NETWORK] = !is_disabled && json_is_true(record, LOG_FIELD(network)),
     };
 }
 
-static void add_log(void *context, struct process_log *log, struct reading *reading)
+static void add_log(void *context, const struct process_log *log)
 {
-    (void)reading;
     struct state *state = context;
-    for (enum fault fault = 0; fault < FAULT_COUNT; fault++) {
-        struct sighting *sighting = &state->sightings[fault];
-        if (!state->current.has[fault])
-            continue;
-        if (!sighting->processes++)
-            sighting->first = state->current;
-        for (size_t i = 0; i < log->event_count; i++) {
-            if (log->events[i].driver_jit == DRIVER_JIT_COMPILED) {
-                sighting->compiles++;
-                sighting->compiling_ns += event_compiling_ns(&log->events[i]);
-            }
-        }
-    }
-    state->current = (struct description){0};
+    state->current = describe(process_log_latest(log, LOG_DRIVER_CACHE));
+    for (enum fault fault = 0; fault < FAULT_COUNT; fault++)
+        if (state->current.has[fault] && !state->sightings[fault].processes++)
+            state->sightings[fault].first = state->current;
 }
 
-static void add_evidence(struct draft *draft, enum fault fault, const struct sighting *sighting,
-                         const struct reading *reading)
+static void add_event(void *context, const struct process_log *log, const struct event *event)
+{
+    (void)log;
+    struct state *state = context;
+    for (enum fault fault = 0; fault < FAULT_COUNT; fault++) {
+        if (state->current.has[fault] && event->driver_jit == DRIVER_JIT_COMPILED) {
+            state->sightings[fault].compiles++;
+            state->sightings[fault].compiling_ns += event->compiling_ns;
+        }
+    }
+}
+
+static void add_evidence(struct draft *draft, enum fault fault, const struct sighting *sighting)
 {
     const struct description *cache = &sighting->first;
     if (fault == FAULT_DISABLED)
@@ -94,9 +90,8 @@ static void add_evidence(struct draft *draft, enum fault fault, const struct sig
     else if (!cache->path)
         DRAFT_LINE(&draft->evidence, "neither CUDA_CACHE_PATH nor HOME names a folder");
     else
-        DRAFT_LINE(&draft->evidence, "its folder is %s%s%s", reading_text(reading, cache->path),
-                   cache->filesystem ? ", on " : "",
-                   cache->filesystem ? reading_text(reading, cache->filesystem) : "");
+        DRAFT_LINE(&draft->evidence, "its folder is %s%s%s", cache->path,
+                   cache->filesystem ? ", on " : "", cache->filesystem ? cache->filesystem : "");
     if (fault == FAULT_FULL)
         DRAFT_LINE(&draft->evidence, "it holds at least %s of %s",
                    format_size(cache->used_bytes).text, format_size(cache->limit_bytes).text);
@@ -118,7 +113,7 @@ static void add_remedy(struct draft *draft, enum fault fault, const struct descr
     DRAFT_LINE(&draft->remedy, "%s", faults[fault].value);
 }
 
-static void finish(void *context, struct findings *findings, struct reading *reading)
+static void finish(void *context, struct findings *findings)
 {
     const struct state *state = context;
     for (enum fault fault = 0; fault < FAULT_COUNT; fault++) {
@@ -130,11 +125,15 @@ static void finish(void *context, struct findings *findings, struct reading *rea
                               .cost_ns = sighting->compiling_ns,
                               .events = sighting->compiles};
         buffer_printf(&draft.title, "The driver's own cache %s", faults[fault].title);
-        add_evidence(&draft, fault, sighting, reading);
+        add_evidence(&draft, fault, sighting);
         add_remedy(&draft, fault, &sighting->first);
-        findings_add(findings, &draft, reading);
+        findings_add(findings, &draft);
     }
 }
 
-const struct finding_source driver_cache_source = {sizeof(struct state), add_record, add_log,
-                                                   finish, NULL};
+const struct finding_source driver_cache_source = {
+    .state_bytes = sizeof(struct state),
+    .add_log = add_log,
+    .add_event = add_event,
+    .finish = finish,
+};

@@ -1,100 +1,65 @@
-#include "common/base/array.h"
+/* Runs the sources of findings, and ranks what they find. */
 #include "common/base/text.h"
-#include "tools/findings/source.h"
+#include "tools/base/sort.h"
+#include "tools/findings/finder.h"
 
 #include <stdlib.h>
 
 #define SOURCE_AS_ROW(name) &name##_source,
 static const struct finding_source *const sources[] = {FINDING_SOURCES(SOURCE_AS_ROW)};
 
-static void release_states(struct findings *findings)
+void findings_init(struct findings *findings)
 {
-    for (size_t i = 0; findings->states && i < ARRAY_COUNT(sources); i++) {
-        if (findings->states[i] && sources[i]->release)
-            sources[i]->release(findings->states[i]);
-        free(findings->states[i]);
-    }
-    free((void *)findings->states);
-    findings->states = NULL;
-}
-
-static bool have_states(struct findings *findings, struct reading *reading)
-{
-    if (findings->states)
-        return true;
-    findings->states = (void **)calloc(ARRAY_COUNT(sources), sizeof(*findings->states));
-    for (size_t i = 0; findings->states && i < ARRAY_COUNT(sources); i++) {
-        findings->states[i] = calloc(1, sources[i]->state_bytes);
-        if (!findings->states[i])
-            release_states(findings);
-    }
-    reading->out_of_memory |= !findings->states;
-    return findings->states != NULL;
-}
-
-void findings_add_record(struct findings *findings, const char *kind, const cJSON *record,
-                         struct reading *reading)
-{
-    if (!have_states(findings, reading))
-        return;
+    *findings = (struct findings){.states = (void **)calloc(ARRAY_COUNT(sources), sizeof(void *))};
     for (size_t i = 0; i < ARRAY_COUNT(sources); i++)
-        if (sources[i]->add_record)
-            sources[i]->add_record(findings->states[i], kind, record, reading);
+        findings->states[i] = calloc(1, sources[i]->state_bytes);
 }
 
-void findings_add_log(struct findings *findings, struct process_log *log, struct reading *reading)
+void findings_add_log(struct findings *findings, const struct process_log *log)
 {
-    if (!have_states(findings, reading))
-        return;
     for (size_t i = 0; i < ARRAY_COUNT(sources); i++)
         if (sources[i]->add_log)
-            sources[i]->add_log(findings->states[i], log, reading);
+            sources[i]->add_log(findings->states[i], log);
+}
+
+void findings_add_event(struct findings *findings, const struct process_log *log,
+                        const struct event *event, bool is_kept)
+{
+    for (size_t i = 0; i < ARRAY_COUNT(sources); i++) {
+        if (is_kept && sources[i]->add_event)
+            sources[i]->add_event(findings->states[i], log, event);
+        if (!is_kept && sources[i]->add_filtered_out)
+            sources[i]->add_filtered_out(findings->states[i], event);
+    }
 }
 
 static int compare_rank(const void *left, const void *right)
 {
-    const struct finding *a = left;
-    const struct finding *b = right;
-    if (a->severity != b->severity)
-        return a->severity < b->severity ? -1 : 1;
-    if (a->cost_ns != b->cost_ns)
-        return a->cost_ns > b->cost_ns ? -1 : 1;
-    if (a->events != b->events)
-        return a->events > b->events ? -1 : 1;
-    int order = strcmp(a->id, b->id);
+    const struct finding *a = left, *b = right;
+    int order =
+        SORT_ORDER({a->severity, b->severity}, {b->cost_ns, a->cost_ns}, {b->events, a->events});
+    order = order ? order : strcmp(a->id, b->id);
     return order ? order : strcmp(a->title, b->title);
 }
 
-void findings_finish(struct findings *findings, struct reading *reading)
+void findings_finish(struct findings *findings, const struct summary *summary)
 {
-    for (size_t i = 0; findings->states && i < ARRAY_COUNT(sources); i++)
-        sources[i]->finish(findings->states[i], findings, reading);
-    release_states(findings);
-    if (findings->count)
-        qsort(findings->items, findings->count, sizeof(*findings->items), compare_rank);
-}
-
-static void release_lines(struct finding_lines *lines)
-{
-    for (size_t i = 0; i < lines->count; i++)
-        free(lines->lines[i]);
-    free((void *)lines->lines);
-}
-
-static void release_finding(struct finding *finding)
-{
-    free(finding->title);
-    release_lines(&finding->evidence);
-    release_lines(&finding->remedy);
+    findings->summary = summary;
+    for (size_t i = 0; i < ARRAY_COUNT(sources); i++) {
+        sources[i]->finish(findings->states[i], findings);
+        free(findings->states[i]);
+    }
+    free((void *)findings->states);
+    SORT(findings->items, findings->count, compare_rank);
 }
 
 void findings_release(struct findings *findings)
 {
-    release_states(findings);
-    for (size_t i = 0; i < findings->count; i++)
-        release_finding(&findings->items[i]);
+    for (size_t i = 0; i < findings->count; i++) {
+        free((void *)findings->items[i].evidence.lines);
+        free((void *)findings->items[i].remedy.lines);
+    }
     free(findings->items);
-    *findings = (struct findings){0};
 }
 
 const char *findings_severity_name(enum severity severity)
@@ -115,41 +80,31 @@ void draft_release(struct draft *draft)
     buffer_release(&draft->remedy);
 }
 
-static bool split_lines(const struct buffer *text, struct finding_lines *lines)
+static struct finding_lines split_lines(const struct buffer *text)
 {
-    struct view rest = buffer_view(text);
-    for (struct view line; text_next_field(&rest, '\0', &line);) {
-        char **added = ARRAY_PUSH(lines->lines, lines->count);
-        if (added)
-            *added = strndup((const char *)line.data, line.size);
-        if (!added || !*added)
-            return false;
-    }
-    return !text->failed;
+    struct finding_lines lines = {0};
+    for (struct view rest = buffer_view(text), line; text_next_field(&rest, '\0', &line);)
+        *ARRAY_PUSH(lines.lines, lines.count) = name_of((const char *)line.data);
+    return lines;
 }
 
-void findings_add(struct findings *findings, struct draft *draft, struct reading *reading)
+void findings_add(struct findings *findings, struct draft *draft)
 {
-    struct finding finding = {.id = draft->id,
-                              .severity = draft->severity,
-                              .title = strdup(buffer_string(&draft->title)),
-                              .cost_ns = draft->cost_ns,
-                              .events = draft->events};
-    bool is_whole = finding.title && !draft->title.failed &&
-                    split_lines(&draft->evidence, &finding.evidence) &&
-                    split_lines(&draft->remedy, &finding.remedy);
-    struct finding *added = is_whole ? ARRAY_PUSH(findings->items, findings->count) : NULL;
-    if (added)
-        *added = finding;
-    else
-        release_finding(&finding);
-    reading->out_of_memory |= !added;
+    *ARRAY_PUSH(findings->items, findings->count) = (struct finding){
+        .id = draft->id,
+        .severity = draft->severity,
+        .title = name_of(buffer_string(&draft->title)),
+        .cost_ns = draft->cost_ns,
+        .events = draft->events,
+        .evidence = split_lines(&draft->evidence),
+        .remedy = split_lines(&draft->remedy),
+    };
     draft_release(draft);
 }
 
-const char *findings_library_name(const struct reading *reading, name_id owner)
+const char *findings_library_name(const char *owner)
 {
-    return owner ? reading_file_name(reading, owner) : "the program";
+    return origin_of_library(owner).title;
 }
 
 const char *findings_plural(uint64_t count)
@@ -157,7 +112,7 @@ const char *findings_plural(uint64_t count)
     return count == 1 ? "" : "s";
 }
 
-void few_names_add(struct few_names *few, name_id name)
+void few_names_add(struct few_names *few, const char *name)
 {
     for (size_t i = 0; i < few->count; i++)
         if (few->names[i] == name)

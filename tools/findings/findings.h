@@ -1,12 +1,11 @@
 /* Findings: what went wrong or cost time in a run, with the evidence and a remedy.
  * docs/findings.md lists them.
  *
- * For each log, give every record to findings_add_record as it is parsed, and then the settled log
- * to findings_add_log. Call findings_finish after the last log. A zeroed set is ready for use.
- * When memory runs out, the reading is told. */
+ * Call findings_init, then findings_add_log for each log and findings_add_event for each of its
+ * events, and findings_finish after the last log. */
 #pragma once
 
-#include "tools/report/process_log.h"
+#include "tools/summary/summary.h"
 
 /* In order of rank. */
 enum severity {
@@ -16,7 +15,7 @@ enum severity {
 };
 
 struct finding_lines {
-    char **lines;
+    const char **lines;
     size_t count;
 };
 
@@ -24,7 +23,7 @@ struct finding_lines {
 struct finding {
     const char *id; /* Static, such as "no_binary". Several findings may share one. */
     enum severity severity;
-    char *title;
+    const char *title;
     uint64_t cost_ns; /* 0 where no time was lost, or it is not known. */
     uint64_t events;  /* How many it stands for. */
     struct finding_lines evidence;
@@ -34,13 +33,20 @@ struct finding {
 struct findings {
     struct finding *items; /* Ranked by findings_finish: by severity, then by cost. */
     size_t count;
-    void **states; /* One for each source. */
+    bool has_unseen_work;          /* One of them tells of compiling that could not be timed. */
+    const struct summary *summary; /* Of the same logs, while findings_finish runs. */
+    void **states;                 /* One for each source. */
 };
 
-void findings_add_record(struct findings *findings, const char *kind, const cJSON *record,
-                         struct reading *reading);
-void findings_add_log(struct findings *findings, struct process_log *log, struct reading *reading);
-void findings_finish(struct findings *findings, struct reading *reading);
+void findings_init(struct findings *findings);
+void findings_add_log(struct findings *findings, const struct process_log *log);
+
+/* `is_kept` is false for an event that the report's filters leave out. */
+void findings_add_event(struct findings *findings, const struct process_log *log,
+                        const struct event *event, bool is_kept);
+
+/* `summary` is complete. */
+void findings_finish(struct findings *findings, const struct summary *summary);
 void findings_release(struct findings *findings);
 
 /* "failure", "slow" or "risk". */

@@ -1,8 +1,7 @@
 /* A program that is compiled again and again, and the input that keeps changing. */
 #include "common/base/array.h"
 #include "common/base/digest.h"
-#include "tools/findings/source.h"
-#include "tools/report/keyed_rows.h"
+#include "tools/findings/finder.h"
 
 #include <inttypes.h>
 
@@ -10,7 +9,7 @@ enum {
     LEAST_RECOMPILES = 3
 };
 
-/* The field of a miss's record that differs each time that input changes anew. */
+/* Which field of a miss's record tells one version of the changing input from another. */
 enum sign {
     SIGN_SOURCE,
     SIGN_DETAIL,
@@ -23,20 +22,21 @@ static const struct cause {
     enum sign sign;
     const char *what, *remedy;
 } causes[] = {
-    {"source", SIGN_SOURCE, "its source keeps changing",
+    {"source", SIGN_SOURCE, "each time with another source",
      "If a value is written into the source, pass it as a kernel argument instead."},
-    {"option", SIGN_DETAIL, "its options keep changing",
+    {"option", SIGN_DETAIL, "each time with other options",
      "If an option carries a value, pass it as a kernel argument, or round it to a few."},
-    {"header", SIGN_KEY, "a header keeps changing",
+    {"header", SIGN_KEY, "each time with another version of a header",
      "Generate the header with the same content each time: no dates, counters or paths."},
-    {"name_expression", SIGN_DETAIL, "its name expressions keep changing",
+    {"name_expression", SIGN_DETAIL, "each time with other name expressions",
      "Ask for all of its instances in one compile, in the same order each time."},
-    {"name", SIGN_DETAIL, "its name keeps changing", "Give the program the same name each time."},
-    {"evicted", SIGN_NONE, "its result keeps leaving the cache", "Raise JITLENS_MAX_SIZE."},
+    {"name", SIGN_DETAIL, "each time under another name",
+     "Give the program the same name each time."},
+    {"evicted", SIGN_NONE, "since its result keeps leaving the cache", "Raise JITLENS_MAX_SIZE."},
 };
 
 struct program {
-    name_id owner, name;
+    const char *origin, *name;
     const struct cause *cause;
     uint64_t compiles, compiling_ns;
     size_t sign_count; /* Of distinct ones: an edit that many processes meet is one change. */
@@ -52,34 +52,36 @@ static const struct cause *find_cause(const char *name)
     return NULL;
 }
 
-/* What stays the same while that input changes. Many programs may share a name, or have none. */
+/* Identifies a program by the parts that stay the same while one input changes. Its name alone
+ * would not do: many programs share a name, or have none. */
 static struct digest identity_of(const struct process_log *log, const struct event *event,
-                                 const cJSON *record, enum sign sign, struct buffer *scratch)
+                                 enum sign sign)
 {
-    uint32_t kernel = event->lookups.first_kernel;
-    const char *source = sign == SIGN_SOURCE ? NULL : json_string_in(record, "source");
-    const name_id names[] = {event->owner,
-                             event->miss_cause,
-                             sign == SIGN_NONE ? log->heading.host : 0,
-                             source ? 0 : event->name,
-                             source ? 0 : event->file,
-                             source || !kernel ? 0 : log->kernels[kernel - 1].name};
-    buffer_add(scratch, view_of(names, sizeof(names)));
-    buffer_add_sized(scratch, view_of_string(source));
+    const cJSON *record = event->record;
+    struct buffer parts = {0};
+    const char *source = sign == SIGN_SOURCE ? NULL : json_string(record, LOG_FIELD(source));
+    const char *const names[] = {event->owner,
+                                 event->miss_cause,
+                                 sign == SIGN_NONE ? log->heading.host : NULL,
+                                 source ? NULL : event->name,
+                                 source ? NULL : event->file,
+                                 source ? NULL : event->first_kernel};
+    buffer_add(&parts, view_of((const void *)names, sizeof(names)));
+    buffer_add_sized(&parts, view_of_string(source));
     if (sign == SIGN_KEY || sign == SIGN_NONE)
-        for (const cJSON *option = json_first_in(record, "options"); option; option = option->next)
-            buffer_add_sized(scratch, view_of_string(option->valuestring));
-    struct digest identity = digest_of(buffer_view(scratch));
-    buffer_truncate(scratch, 0);
+        JSON_FOR_EACH (option, record, LOG_FIELD(options))
+            buffer_add_sized(&parts, view_of_string(option->valuestring));
+    struct digest identity = digest_of(buffer_view(&parts));
+    buffer_release(&parts);
     return identity;
 }
 
-static void add_sign(struct program *program, const cJSON *record)
+static void add_sign(struct program *program, const struct event *event)
 {
-    const char *const fields[] = {[SIGN_SOURCE] = json_string_in(record, "source"),
-                                  [SIGN_DETAIL] =
-                                      json_string_in(json_item_in(record, "miss"), "detail"),
-                                  [SIGN_KEY] = json_string_in(record, "key"),
+    const cJSON *record = event->record;
+    const char *const fields[] = {[SIGN_SOURCE] = json_string(record, LOG_FIELD(source)),
+                                  [SIGN_DETAIL] = event->miss_detail,
+                                  [SIGN_KEY] = json_string(record, LOG_FIELD(key)),
                                   [SIGN_NONE] = NULL};
     enum sign kind = program->cause->sign;
     struct digest sign = digest_of(view_of_string(fields[kind]));
@@ -90,38 +92,26 @@ static void add_sign(struct program *program, const cJSON *record)
         program->signs[program->sign_count++] = sign;
 }
 
-static void add_miss(struct keyed_rows *table, struct process_log *log, const struct event *event,
-                     struct reading *reading)
+static void add_event(void *state, const struct process_log *log, const struct event *event)
 {
-    const struct cause *cause = find_cause(reading_text(reading, event->miss_cause));
-    if (!cause)
+    const struct cause *cause = event->miss_cause ? find_cause(event->miss_cause) : NULL;
+    if (!cause || event->is_step)
         return;
-    const cJSON *record = process_log_record(log, event, reading);
-    struct digest identity = identity_of(log, event, record, cause->sign, &reading->scratch);
-    struct program *program =
-        keyed_rows_get(table, digest_view(&identity), sizeof(*program), reading);
-    if (!program)
-        return;
-    program->owner = event->owner;
+    struct digest identity = identity_of(log, event, cause->sign);
+    struct program *program = KEYED_ROW(state, identity, struct program);
+    program->origin = origin_of_event(event).title;
     if (strcmp(cause->name, "name") != 0)
         program->name = event->name ? event->name : event->file;
     program->cause = cause;
     program->compiles++;
-    program->compiling_ns += event_compiling_ns(event);
-    add_sign(program, record);
+    program->compiling_ns += event->compiling_ns;
+    add_sign(program, event);
     few_names_add(&program->details, event->miss_detail);
 }
 
-static void add_log(void *state, struct process_log *log, struct reading *reading)
+static void finish(void *state, struct findings *findings)
 {
-    for (size_t i = 0; i < log->event_count; i++)
-        if (log->events[i].miss_cause)
-            add_miss(state, log, &log->events[i], reading);
-}
-
-static void finish(void *state, struct findings *findings, struct reading *reading)
-{
-    const struct keyed_rows *table = state;
+    struct keyed_rows *table = state;
     for (size_t i = 0; i < table->count; i++) {
         const struct program *program = (const struct program *)table->rows + i;
         if (program->sign_count < LEAST_RECOMPILES)
@@ -130,23 +120,20 @@ static void finish(void *state, struct findings *findings, struct reading *readi
                               .severity = SEVERITY_SLOW,
                               .cost_ns = program->compiling_ns,
                               .events = program->compiles};
-        buffer_printf(&draft.title, "%s was compiled again %" PRIu64 " times: %s",
-                      program->name ? reading_file_name(reading, program->name) : "A program",
+        buffer_printf(&draft.title, "%s was compiled again %" PRIu64 " times, %s",
+                      program->name ? event_file_name(program->name) : "A program",
                       program->compiles, program->cause->what);
-        DRAFT_LINE(&draft.evidence, "asked for by %s",
-                   findings_library_name(reading, program->owner));
+        DRAFT_LINE(&draft.evidence, "asked for by %s", program->origin);
         for (size_t detail = 0; detail < program->details.count; detail++)
-            DRAFT_LINE(&draft.evidence, "%s",
-                       reading_text(reading, program->details.names[detail]));
+            DRAFT_LINE(&draft.evidence, "%s", program->details.names[detail]);
         DRAFT_LINE(&draft.remedy, "%s", program->cause->remedy);
-        findings_add(findings, &draft, reading);
+        findings_add(findings, &draft);
     }
+    keyed_rows_release(table);
 }
 
-static void release(void *state)
-{
-    keyed_rows_release(state);
-}
-
-const struct finding_source recompiles_source = {sizeof(struct keyed_rows), NULL, add_log, finish,
-                                                 release};
+const struct finding_source recompiles_source = {
+    .state_bytes = sizeof(struct keyed_rows),
+    .add_event = add_event,
+    .finish = finish,
+};

@@ -1,5 +1,5 @@
 /* Cubins of another compiler than the driver's: those that were served, and those that could be. */
-#include "tools/findings/source.h"
+#include "tools/findings/finder.h"
 
 #include <inttypes.h>
 
@@ -23,38 +23,30 @@ static const struct {
                        "Set JITLENS_REUSE=compatible to accept such code."},
 };
 
-struct tally {
+struct reuses {
     uint64_t loads;
     struct few_names owners, compilers;
 };
 
-static void add_load(struct tally *tallies, const cJSON *record, name_id owner,
-                     struct reading *reading)
+static void add_event(void *state, const struct process_log *log, const struct event *load)
 {
-    const char *value = json_string_in(record, "reuse");
+    (void)log;
+    struct reuses *tallies = state;
+    const char *value = load->unfinished ? NULL : json_string(load->record, LOG_FIELD(reuse));
     for (enum use use = 0; value && use < USE_COUNT; use++) {
         if (strcmp(value, uses[use].value) != 0)
             continue;
         tallies[use].loads++;
-        few_names_add(&tallies[use].owners, owner);
+        few_names_add(&tallies[use].owners, load->owner);
         few_names_add(&tallies[use].compilers,
-                      reading_name(reading, json_string_in(record, "reuse_compiler")));
+                      name_of(json_string(load->record, LOG_FIELD(reuse_compiler))));
     }
 }
 
-static void add_log(void *state, struct process_log *log, struct reading *reading)
-{
-    for (size_t i = 0; i < log->event_count; i++) {
-        const struct event *load = &log->events[i];
-        if (load->has_reuse && !load->unfinished)
-            add_load(state, process_log_record(log, load, reading), load->owner, reading);
-    }
-}
-
-static void finish(void *state, struct findings *findings, struct reading *reading)
+static void finish(void *state, struct findings *findings)
 {
     for (enum use use = 0; use < USE_COUNT; use++) {
-        const struct tally *tally = (const struct tally *)state + use;
+        const struct reuses *tally = (const struct reuses *)state + use;
         if (!tally->loads)
             continue;
         struct draft draft = {
@@ -62,15 +54,16 @@ static void finish(void *state, struct findings *findings, struct reading *readi
         buffer_printf(&draft.title, "%" PRIu64 " load%s %s", tally->loads,
                       findings_plural(tally->loads), uses[use].title);
         for (size_t i = 0; i < tally->compilers.count; i++)
-            DRAFT_LINE(&draft.evidence, "made by %s",
-                       reading_text(reading, tally->compilers.names[i]));
+            DRAFT_LINE(&draft.evidence, "made by %s", tally->compilers.names[i]);
         for (size_t i = 0; i < tally->owners.count; i++)
-            DRAFT_LINE(&draft.evidence, "in %s",
-                       findings_library_name(reading, tally->owners.names[i]));
+            DRAFT_LINE(&draft.evidence, "in %s", findings_library_name(tally->owners.names[i]));
         DRAFT_LINE(&draft.remedy, "%s", uses[use].remedy);
-        findings_add(findings, &draft, reading);
+        findings_add(findings, &draft);
     }
 }
 
-const struct finding_source reuse_source = {USE_COUNT * sizeof(struct tally), NULL, add_log, finish,
-                                            NULL};
+const struct finding_source reuse_source = {
+    .state_bytes = USE_COUNT * sizeof(struct reuses),
+    .add_event = add_event,
+    .finish = finish,
+};

@@ -1,11 +1,8 @@
 /* Problems with tensor maps, which the driver reports without a cause. */
-#include "common/base/array.h"
 #include "common/tensormap/rules.h"
-#include "tools/findings/source.h"
-#include "tools/report/json_line.h"
+#include "tools/findings/finder.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 enum {
     MAX_PROBLEMS = 32,
@@ -20,23 +17,17 @@ struct state {
 
 static const char *text_in(const cJSON *object, const char *name)
 {
-    const char *text = json_string_in(object, name);
-    return text ? text : "?";
-}
-
-static uint64_t number_in(const cJSON *object, const char *name)
-{
-    return json_u64(json_item_in(object, name));
+    return name_or(json_string(object, name), "?");
 }
 
 static void describe_encode(struct draft *draft, const cJSON *record, const char *library)
 {
-    const cJSON *first = json_first_in(record, "broken");
+    const cJSON *first = json_first(record, LOG_FIELD(broken));
     draft->id = "tensormap_encode";
     buffer_printf(&draft->title, "%s: %s failed with error %" PRIu64, library,
-                  text_in(record, "api"), number_in(record, "result"));
+                  text_in(record, LOG_FIELD(api)), json_u64(record, LOG_FIELD(result)));
     const struct tensormap_state_error *state =
-        tensormap_state_error_of(number_in(record, "result"));
+        tensormap_state_error_of(json_u64(record, LOG_FIELD(result)));
     if (state) {
         buffer_printf(&draft->title, ": %s", state->cause);
         DRAFT_LINE(&draft->evidence, "This error does not come from the arguments");
@@ -48,19 +39,20 @@ static void describe_encode(struct draft *draft, const cJSON *record, const char
         DRAFT_LINE(&draft->remedy, "CUDA_LOG_FILE=stderr may show the driver's own reason.");
         return;
     }
-    buffer_printf(&draft->title, ": %s %s", text_in(first, "argument"), text_in(first, "rule"));
+    buffer_printf(&draft->title, ": %s %s", text_in(first, LOG_FIELD(argument)),
+                  text_in(first, LOG_FIELD(rule)));
     size_t lines = 0;
     for (const cJSON *breach = first; breach && lines++ < MAX_EVIDENCE_LINES; breach = breach->next)
-        DRAFT_LINE(&draft->evidence, "%s is %s, but %s", text_in(breach, "argument"),
-                   text_in(breach, "value"), text_in(breach, "rule"));
-    if (strcmp(text_in(first, "argument"), "globalAddress") == 0)
+        DRAFT_LINE(&draft->evidence, "%s is %s, but %s", text_in(breach, LOG_FIELD(argument)),
+                   text_in(breach, LOG_FIELD(value)), text_in(breach, LOG_FIELD(rule)));
+    if (strcmp(text_in(first, LOG_FIELD(argument)), "globalAddress") == 0)
         DRAFT_LINE(&draft->remedy,
                    "Pad the tensor's offset in its allocation, or copy the slice: "
                    "its address %s.",
-                   text_in(first, "rule"));
+                   text_in(first, LOG_FIELD(rule)));
     else
-        DRAFT_LINE(&draft->remedy, "Change the call: %s %s.", text_in(first, "argument"),
-                   text_in(first, "rule"));
+        DRAFT_LINE(&draft->remedy, "Change the call: %s %s.", text_in(first, LOG_FIELD(argument)),
+                   text_in(first, LOG_FIELD(rule)));
 }
 
 static void advise_alignment(struct draft *draft)
@@ -77,22 +69,21 @@ static void describe_copy(struct draft *draft, const cJSON *record, const char *
     buffer_printf(&draft->title,
                   "%s: a tensor map was copied to a device address that is only %" PRIu64
                   "-byte aligned",
-                  library, number_in(record, "alignment"));
+                  library, json_u64(record, LOG_FIELD(alignment)));
     DRAFT_LINE(&draft->evidence, "%s put it at %s, from byte %" PRIu64 " of %" PRIu64,
-               text_in(record, "api"), text_in(record, "address"), number_in(record, "offset"),
-               number_in(record, "bytes"));
+               text_in(record, LOG_FIELD(api)), text_in(record, LOG_FIELD(address)),
+               json_u64(record, LOG_FIELD(offset)), json_u64(record, LOG_FIELD(bytes)));
     DRAFT_LINE(&draft->evidence, "A kernel that uses it there fails with error 716");
     advise_alignment(draft);
 }
 
-static void describe_fault(struct draft *draft, const cJSON *record, const char *library,
-                           struct reading *reading)
+static void describe_fault(struct draft *draft, const cJSON *record, const char *library)
 {
-    const cJSON *suspect = json_first_in(record, "suspects");
+    const cJSON *suspect = json_first(record, LOG_FIELD(suspects));
     draft->id = "misaligned_address";
     buffer_printf(&draft->title, "%s: error 716 (misaligned address) where tensor maps are in use",
                   library);
-    if (!number_in(record, "launches")) {
+    if (!json_u64(record, LOG_FIELD(launches))) {
         DRAFT_LINE(
             &draft->evidence,
             "No launch could be examined: that takes CUDA 12.4, and a launch outside a graph");
@@ -103,20 +94,21 @@ static void describe_fault(struct draft *draft, const cJSON *record, const char 
         DRAFT_LINE(&draft->evidence,
                    "No pointer argument of the last %" PRIu64 " launches is "
                    "suspect",
-                   number_in(record, "launches"));
+                   json_u64(record, LOG_FIELD(launches)));
         DRAFT_LINE(&draft->remedy, "Let compute-sanitizer find the access.");
         return;
     }
     for (size_t lines = 0; suspect && lines < MAX_EVIDENCE_LINES;
          suspect = suspect->next, lines++) {
-        name_id kernel = reading_name(reading, text_in(suspect, "kernel"));
-        const char *name = reading_text(reading, reading_demangled(reading, kernel));
+        const char *kernel = name_of(text_in(suspect, LOG_FIELD(kernel)));
+        const char *name = demangle_name(kernel);
         buffer_printf(&draft->evidence, "Suspect: argument %" PRIu64,
-                      number_in(suspect, "argument"));
-        if (number_in(suspect, "offset"))
-            buffer_printf(&draft->evidence, " (byte %" PRIu64 ")", number_in(suspect, "offset"));
-        DRAFT_LINE(&draft->evidence, " of %s is %s, only %" PRIu64 "-byte aligned",
-                   name ? name : "?", text_in(suspect, "address"), number_in(suspect, "alignment"));
+                      json_u64(suspect, LOG_FIELD(argument)));
+        if (json_u64(suspect, LOG_FIELD(offset)))
+            buffer_printf(&draft->evidence, " (byte %" PRIu64 ")",
+                          json_u64(suspect, LOG_FIELD(offset)));
+        DRAFT_LINE(&draft->evidence, " of %s is %s, only %" PRIu64 "-byte aligned", name,
+                   text_in(suspect, LOG_FIELD(address)), json_u64(suspect, LOG_FIELD(alignment)));
     }
     if (suspect)
         DRAFT_LINE(&draft->evidence, "The log lists more suspects");
@@ -131,22 +123,17 @@ static struct draft *find_twin(struct state *state, const struct draft *draft)
     return NULL;
 }
 
-static void add_record(void *context, const char *kind, const cJSON *record,
-                       struct reading *reading)
+static void add_record(struct state *state, const cJSON *record)
 {
-    struct state *state = context;
-    if (strcmp(kind, "tensormap") != 0)
-        return;
     struct draft draft = {.severity = SEVERITY_FAILURE, .events = 1};
-    const char *problem = text_in(record, "problem");
-    const char *library =
-        findings_library_name(reading, reading_name(reading, json_string_in(record, "owner")));
+    const char *problem = text_in(record, LOG_FIELD(problem));
+    const char *library = findings_library_name(name_of(json_string(record, LOG_FIELD(owner))));
     if (strcmp(problem, "encode_failed") == 0)
         describe_encode(&draft, record, library);
     else if (strcmp(problem, "misaligned_copy") == 0)
         describe_copy(&draft, record, library);
     else if (strcmp(problem, "misaligned_address") == 0)
-        describe_fault(&draft, record, library, reading);
+        describe_fault(&draft, record, library);
 
     struct draft *twin = find_twin(state, &draft);
     if (twin)
@@ -157,20 +144,21 @@ static void add_record(void *context, const char *kind, const cJSON *record,
         draft_release(&draft);
 }
 
-static void finish(void *context, struct findings *findings, struct reading *reading)
+static void add_log(void *state, const struct process_log *log)
+{
+    const cJSON *record;
+    cJSON_ArrayForEach(record, log->records[LOG_TENSORMAP]) add_record(state, record);
+}
+
+static void finish(void *context, struct findings *findings)
 {
     struct state *state = context;
     for (size_t i = 0; i < state->count; i++)
-        findings_add(findings, &state->drafts[i], reading);
-    state->count = 0;
+        findings_add(findings, &state->drafts[i]);
 }
 
-static void release(void *context)
-{
-    struct state *state = context;
-    for (size_t i = 0; i < state->count; i++)
-        draft_release(&state->drafts[i]);
-}
-
-const struct finding_source tensor_maps_source = {sizeof(struct state), add_record, NULL, finish,
-                                                  release};
+const struct finding_source tensor_maps_source = {
+    .state_bytes = sizeof(struct state),
+    .add_log = add_log,
+    .finish = finish,
+};

@@ -15,7 +15,7 @@ enum {
 struct unit {
     Dwarf_Die die;
     bool is_indexed;
-    struct spans functions; /* Their values are offsets of entries. */
+    struct spans functions; /* Their values are offsets of DWARF entries. */
 };
 
 struct debug_info {
@@ -41,7 +41,7 @@ static void index_units(struct debug_info *info)
          next > offset;
          offset = next) {
         struct unit *unit = ARRAY_PUSH(info->units, info->unit_count);
-        if (unit && dwarf_offdie(info->dwarf, offset + header_size, &unit->die))
+        if (dwarf_offdie(info->dwarf, offset + header_size, &unit->die))
             add_ranges(&info->unit_spans, &unit->die, info->unit_count - 1);
     }
     spans_sort(&info->unit_spans);
@@ -50,8 +50,6 @@ static void index_units(struct debug_info *info)
 struct debug_info *debug_info_open(Elf *elf)
 {
     struct debug_info *info = calloc(1, sizeof(*info));
-    if (!info)
-        return NULL;
     info->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
     if (info->dwarf)
         index_units(info);
@@ -143,7 +141,7 @@ static void set_line(struct symbols_place *place, struct unit *unit, uint64_t ad
     }
 }
 
-/* Outermost first. There is always one place, though it may be empty. */
+/* Fills `places`, outermost first. There is always one place, though it may be empty. */
 static size_t find_in_unit(struct debug_info *info, struct unit *unit, uint64_t address,
                            struct symbols_place *places)
 {

@@ -1,4 +1,4 @@
-/* Source positions from DWARF. Private to the symbols. */
+/* Finds source positions in DWARF. */
 #pragma once
 
 #include "tools/symbols/symbols.h"

@@ -1,5 +1,8 @@
 #include "tools/symbols/demangle.h"
 
+#include "tools/base/keyed_rows.h"
+#include "tools/base/names.h"
+
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
@@ -11,15 +14,15 @@ enum {
 struct printing {
     struct buffer *out;
     size_t start;
-    sigjmp_buf give_up; /* The demangler keeps all its state on the stack. */
+    sigjmp_buf give_up; /* Safe to jump to, since the demangler allocates only on the stack. */
 };
 
-/* A name refers back to its own parts, so a short one can stand for terabytes. */
+/* A mangled name may refer back to its own parts, so a short one can expand to terabytes. */
 static void add_part(const char *part, size_t size, void *context)
 {
     struct printing *printing = context;
     buffer_add(printing->out, view_of(part, size));
-    if (printing->out->failed || printing->out->size - printing->start > MAX_DEMANGLED_BYTES)
+    if (printing->out->size - printing->start > MAX_DEMANGLED_BYTES)
         siglongjmp(printing->give_up, 1);
 }
 
@@ -41,4 +44,18 @@ bool demangle(const char *name, struct buffer *out)
     buffer_truncate(out, printing.start);
     buffer_add_string(out, name);
     return false;
+}
+
+const char *demangle_name(const char *name)
+{
+    static struct keyed_rows answers;
+    if (!name || strncmp(name, "_Z", 2) != 0)
+        return name;
+    const char **answer = KEYED_ROW(&answers, name, const char *);
+    if (!*answer) {
+        struct buffer text = {0};
+        demangle(name, &text);
+        *answer = name_from_buffer(&text);
+    }
+    return *answer;
 }

@@ -1,8 +1,6 @@
 #include "tools/symbols/spans.h"
 
-#include "common/base/array.h"
-
-#include <stdlib.h>
+#include "tools/base/sort.h"
 
 enum {
     MAX_OVERLAPPING = 16
@@ -16,25 +14,19 @@ void spans_release(struct spans *spans)
 
 void spans_add(struct spans *spans, struct span span)
 {
-    if (span.start == 0 || span.end <= span.start)
-        return;
-    struct span *added = ARRAY_PUSH(spans->items, spans->count);
-    if (added)
-        *added = span;
+    if (span.start && span.start < span.end)
+        *ARRAY_PUSH(spans->items, spans->count) = span;
 }
 
 static int compare(const void *left, const void *right)
 {
     const struct span *a = left, *b = right;
-    if (a->start != b->start)
-        return a->start < b->start ? -1 : 1;
-    return (a->value > b->value) - (a->value < b->value);
+    return SORT_ORDER({a->start, b->start}, {a->value, b->value});
 }
 
 void spans_sort(struct spans *spans)
 {
-    if (spans->count)
-        qsort(spans->items, spans->count, sizeof(*spans->items), compare);
+    SORT(spans->items, spans->count, compare);
 }
 
 const struct span *spans_find(const struct spans *spans, uint64_t address)

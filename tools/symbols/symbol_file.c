@@ -1,9 +1,9 @@
 #include "tools/symbols/symbol_file.h"
 
 #include "common/base/array.h"
-#include "common/base/build_id.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
+#include "common/host/build_id.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
@@ -11,6 +11,8 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+
+#define DEBUG_ROOT "/usr/lib/debug"
 
 static bool has_build_id(Elf *elf, const char *wanted)
 {
@@ -88,17 +90,16 @@ static enum symbols_status open_source(struct symbol_source *source, const char 
 
 static void try_debug_file(struct symbol_file *file, struct buffer *path, const char *build_id)
 {
-    if (!file->debug.elf && !path->failed)
+    if (!file->debug.elf)
         open_source(&file->debug, buffer_string(path), build_id);
     buffer_release(path);
 }
 
-/* The places where GDB looks. */
-static void find_debug_file(struct symbol_file *file, const char *path, const char *build_id,
-                            const char *debug_root)
+/* Searches the places where GDB looks. */
+static void find_debug_file(struct symbol_file *file, const char *path, const char *build_id)
 {
     struct buffer candidate = {0};
-    buffer_printf(&candidate, "%s/.build-id/%.2s/%s.debug", debug_root, build_id, build_id + 2);
+    buffer_printf(&candidate, "%s/.build-id/%.2s/%s.debug", DEBUG_ROOT, build_id, build_id + 2);
     try_debug_file(file, &candidate, build_id);
 
     GElf_Word checksum;
@@ -108,7 +109,7 @@ static void find_debug_file(struct symbol_file *file, const char *path, const ch
     if (!folder)
         return;
     *strrchr(folder, '/') = '\0';
-    const char *const places[][2] = {{"", ""}, {"", "/.debug"}, {debug_root, ""}};
+    const char *const places[][2] = {{"", ""}, {"", "/.debug"}, {DEBUG_ROOT, ""}};
     for (size_t i = 0; i < ARRAY_COUNT(places); i++) {
         buffer_printf(&candidate, "%s%s%s/%s", places[i][0], folder, places[i][1], link);
         try_debug_file(file, &candidate, build_id);
@@ -116,21 +117,14 @@ static void find_debug_file(struct symbol_file *file, const char *path, const ch
     free(folder);
 }
 
-void symbol_file_open(struct symbol_file *file, const char *path, const char *build_id,
-                      const char *debug_root)
+void symbol_file_open(struct symbol_file *file, const char *path, const char *build_id)
 {
     elf_version(EV_CURRENT);
     *file = (struct symbol_file){0};
     file->status = open_source(&file->binary, path, build_id);
     size_t digits = strspn(build_id, "0123456789abcdef");
     if (!file->binary.debug_info && digits > 2 && !build_id[digits])
-        find_debug_file(file, path, build_id, debug_root);
-}
-
-void symbol_file_close(struct symbol_file *file)
-{
-    close_source(&file->binary);
-    close_source(&file->debug);
+        find_debug_file(file, path, build_id);
 }
 
 static const char *symbol_name(const struct symbol_source *source, uint64_t address)

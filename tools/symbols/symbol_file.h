@@ -1,4 +1,4 @@
-/* One executable or library, with its separate debug file. Private to the symbols. */
+/* The symbols of one executable or library, and of its separate debug file. */
 #pragma once
 
 #include "tools/symbols/debug_info.h"
@@ -12,15 +12,13 @@ struct symbol_source {
 };
 
 struct symbol_file {
-    enum symbols_status status; /* Of an address that neither source knows. */
+    enum symbols_status status; /* For an address that neither source knows. */
     struct symbol_source binary, debug;
 };
 
-/* Uses only files that have `build_id`, or none if that is empty. Holds no descriptor afterwards.
- * `debug_root` is the system's folder of debug files. */
-void symbol_file_open(struct symbol_file *file, const char *path, const char *build_id,
-                      const char *debug_root);
-void symbol_file_close(struct symbol_file *file);
+/* Accepts only files whose build-id is `build_id`; if that is empty, only files that have none. No
+ * descriptor stays open. */
+void symbol_file_open(struct symbol_file *file, const char *path, const char *build_id);
 
 /* Like debug_info_find, and from the symbol tables where there is no DWARF. */
 size_t symbol_file_find(struct symbol_file *file, uint64_t address,

@@ -1,5 +1,5 @@
-/* Names for the frames of a logged stack, from the files on this machine. Never uses the network.
- * For one thread at a time. */
+/* Finds the function, file and line of a logged stack frame, from the files on this machine. It
+ * never uses the network. Files and answers are kept until the tool exits. For one thread only. */
 #pragma once
 
 #include "common/base/buffer.h"
@@ -26,26 +26,21 @@ struct symbols_place {
     const char *function; /* Demangled, or NULL. */
     const char *file;     /* Of the source, or NULL. */
     unsigned line;        /* 0 if unknown. */
-    bool inlined;         /* Into the next place. */
+    bool inlined;         /* It was inlined into the next place. */
 };
 
 struct symbols_answer {
     enum symbols_status status;
     const struct symbols_place *places; /* Innermost first. */
-    size_t count;                       /* 0 unless resolved: then show object and address. */
+    size_t count;                       /* 0 unless the status is SYMBOLS_RESOLVED. */
 };
 
-struct symbols;
+/* Sets the time of the log whose frames follow. A file that has no build-id counts as changed if it
+ * was written later. */
+void symbols_set_log_time(time_t logged_at);
 
-/* NULL when memory runs out; the other functions accept that, and resolve nothing. */
-struct symbols *symbols_open(void);
-void symbols_close(struct symbols *symbols);
-
-/* A file without a build-id counts as changed if it was written after the log that names it. */
-void symbols_set_log_time(struct symbols *symbols, time_t logged_at);
-
-/* Valid until symbols_close. A frame that was seen before costs two hash look-ups. */
-struct symbols_answer symbols_resolve(struct symbols *symbols, struct symbols_frame frame);
+/* A frame is looked up once, and later answered from a table. */
+struct symbols_answer symbols_resolve(struct symbols_frame frame);
 
 /* "resolved", "no_symbol", "file_missing", "file_changed" or "file_damaged". */
 const char *symbols_status_name(enum symbols_status status);
