@@ -1,7 +1,7 @@
 get_filename_component(TOOLKIT_DIR ${CUDA_INCLUDE_DIR} DIRECTORY)
 
 add_subdirectory(fake)
-add_subdirectory(preload/hosts)
+add_subdirectory(hosts)
 if(JITLENS_PRELOAD_ONLY)
   return()
 endif()

@@ -11,15 +11,28 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import compiles
+import fresh
 import inspection
 import loads
 import machine
+import nvcc_hit
 import plot
 import programs
 import report_scale
+import snapshot_scale
+import workloads
 from figures import Figures
 
 Section = Callable[[], None]
+WITHOUT_FIXTURES = {
+    "fresh",
+    "nvcc",
+    "startup",
+    "inspect",
+    "report-scale",
+    "store-scale",
+    "snapshot-scale",
+}
 
 
 class Host:
@@ -60,27 +73,58 @@ class Host:
         """the report on up to a million events; runs only when named"""
         report_scale.measure_all(self.folder)
 
+    def snapshot_scale(self) -> None:
+        """a snapshot of 20,000 files and 1 GB; runs only when named"""
+        snapshot_scale.measure_all(self.folder, self.figures)
+
 
 def by_name(*sections: Section) -> dict[str, Section]:
     return {section.__name__.replace("_", "-"): section for section in sections}
 
 
-def choose(sections: dict[str, Section]) -> tuple[list[str], Path | None]:
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def add_fresh_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("options of fresh")
+    group.add_argument(
+        "--jobs",
+        type=lambda text: text.split(","),
+        default=fresh.JOBS,
+        metavar="LIST",
+        help=f"default: {','.join(fresh.JOBS)}",
+    )
+    group.add_argument("--samples", type=positive, default=3, metavar="N", help="default: 3")
+    group.add_argument(
+        "--side-by-side", type=positive, default=1, metavar="N", help="runs at once; default: 1"
+    )
+
+
+def choose(sections: dict[str, Section]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="scripts/bench",
-        usage="%(prog)s [--no-build] [--plot FILE] [SECTION...]",
+        usage="%(prog)s [--no-build] [OPTION...] [SECTION...]",
         description=__doc__,
         epilog="sections:\n" + "\n".join(f"  {n:<15}{s.__doc__}" for n, s in sections.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("names", nargs="*", metavar="SECTION", help="default: all but *-scale")
+    parser.add_argument(
+        "names", nargs="*", metavar="SECTION", help="default: all but fresh and *-scale"
+    )
     parser.add_argument("--plot", type=Path, metavar="FILE", help="draw sizes, with matplotlib")
-    arguments = parser.parse_args()
-    names: list[str] = arguments.names
-    for name in names:
+    add_fresh_options(parser)
+    arguments = parser.parse_intermixed_args()
+    for job in set(arguments.jobs) - set(fresh.JOBS):
+        parser.error(f"no job '{job}'; there are: {', '.join(fresh.JOBS)}")
+    for name in arguments.names:
         if name not in sections:
             parser.error(f"no section '{name}'; there are: {', '.join(sections)}")
-    return names or [name for name in sections if not name.endswith("-scale")], arguments.plot
+    usual = [name for name in sections if name != "fresh" and not name.endswith("-scale")]
+    arguments.names = arguments.names or usual
+    return arguments
 
 
 def run_section(name: str, section: Section) -> bool:
@@ -103,24 +147,31 @@ def main(folder: Path) -> int:
     host = Host(folder, figures)
     whole = programs.Programs(folder, figures)
     on_gpu |= by_name(rtc.cupy, rtc.torch, whole.herd, whole.modules, whole.torch_start)
+    on_gpu |= by_name(whole.beside_nvidia, workloads.Workloads(folder, figures).cudnn)
+    containers = fresh.Fresh(folder, figures)
+    on_gpu |= by_name(containers.fresh)
     sections = on_gpu | by_name(
         rtc.rtc_hit,
         rtc.rtc_seed_hit,
         rtc.rtc_miss,
         rtc.rtc_small_hit,
+        nvcc_hit.Nvcc(folder, figures).nvcc,
         host.startup,
         host.inspect,
         host.report_scale,
         host.store_scale,
+        host.snapshot_scale,
     )
-    names, plot_path = choose(sections)
+    arguments = choose(sections)
+    names, plot_path = arguments.names, arguments.plot
+    containers.options = fresh.Options(arguments.jobs, arguments.samples, arguments.side_by_side)
 
     device = machine.gpu()
     print(f"{device[0] if device else 'No GPU'}, {len(os.sched_getaffinity(0))} cores")
     start_s = time.monotonic()
     failed = 0
     with ExitStack() as stack:
-        if device and set(names) - {"startup", "inspect", "report-scale", "store-scale"}:
+        if device and set(names) - WITHOUT_FIXTURES:
             machine.build_fixtures(*loads.FIXTURE_NAMES, *programs.FIXTURE_NAMES)
             stack.enter_context(loads.gpu_kept_awake())
         for name in names:

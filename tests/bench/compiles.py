@@ -12,6 +12,7 @@ import machine
 from figures import Figures
 from loads import NS_PER_MS
 from machine import PROGRAMS, Run, Side
+from one_core import share_core
 
 
 def require_compiles(run: Run, cache: str | None) -> None:
@@ -50,8 +51,7 @@ class Program:
 
     def extra_cpu_percent(self, sides: list[Side], core: int) -> float:
         """Two first runs take turns on one core, so that a change of its speed meets both."""
-        with ThreadPoolExecutor(initializer=os.sched_setaffinity, initargs=(0, {core})) as pool:
-            plain, lens = pool.map(lambda side: self.times_ms(side, "miss", of_cpu=True), sides)
+        plain, lens = share_core(core, lambda side: self.times_ms(side, "miss", of_cpu=True), sides)
         return (lens[0] / plain[0] - 1) * 100
 
 

@@ -9,6 +9,7 @@ from tempfile import mkdtemp
 
 from figures import Figures
 from machine import FIXTURES, PYTHON, TOOL, Run, Side, has_module
+from one_core import share_core
 
 FIXTURE_NAMES = ("sort", "modules")
 
@@ -67,6 +68,22 @@ class Programs:
         share = show("jitlens, CPU", [lens_cpu_s], "s") / show("driver, CPU", [driver_cpu_s], "s")
         self.figures.at_most("share of the driver's CPU time", share, 0.25, "x")
 
+    def beside_nvidia(self) -> None:
+        """the first run of sort.cu with an empty store, beside NVIDIA's warm cache"""
+        driver = self._side(preload=False)
+        timed_fixture(driver, "sort")
+        pairs = []
+        for _ in range(9):
+            lens = self._side(preload=True)
+            lens.driver_cache = driver.driver_cache
+            driver_s, _ = timed_fixture(driver, "sort")
+            lens_s, run = timed_fixture(lens, "sort")
+            require_only(run, "hit")
+            pairs.append((driver_s, lens_s))
+        self.figures.show("driver", [driver_s for driver_s, _ in pairs], "s")
+        ratio = self.figures.show("by pair", [lens_s / driver_s for driver_s, lens_s in pairs], "x")
+        self.figures.at_most("jitlens against the driver", ratio, 1.1, "x")
+
     def _warm_and_run(self, expected: str) -> float:
         side = self._side(preload=True)
         start_s = time.monotonic()
@@ -109,5 +126,4 @@ class Programs:
     def _pair(self, core: int, turn: int) -> list[tuple[float, ...]]:
         """Both sides take turns on one core. Apart, their times vary by ten times the target."""
         sides = [self._side(preload=False), self._side(preload=True)]
-        with ThreadPoolExecutor(initializer=os.sched_setaffinity, initargs=(0, {core})) as pool:
-            return list(pool.map(start_torch, sides[::turn]))[::turn]
+        return share_core(core, start_torch, sides[::turn])[::turn]

@@ -6,7 +6,7 @@
  * seed and the large seed. A look-up opens all that it needs, as the first one in a process does.
  */
 #include "common/base/clock.h"
-#include "common/cache/seed.h"
+#include "common/cache/seed/seed.h"
 #include "common/cache/tiers.h"
 
 #include <err.h>

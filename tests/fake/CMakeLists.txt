@@ -13,7 +13,7 @@ endforeach()
 
 # Builds both libraries into `folder`, exporting what the version script `exports` names.
 function(add_fake_driver name folder exports build_id)
-  add_library(${name}_cuda SHARED)
+  add_library(${name}_cuda SHARED build_time.c)
   add_library(${name}_compiler SHARED)
   target_link_libraries(${name}_cuda PRIVATE driver_objects)
   target_link_libraries(${name}_compiler PRIVATE compiler_objects)
@@ -32,3 +32,9 @@ endfunction()
 add_fake_driver(fake . current.map sha1)
 add_fake_driver(fake_upgraded upgraded current.map md5)
 add_fake_driver(fake_old old old.map sha1)
+target_compile_definitions(fake_upgraded_cuda PRIVATE "BUILD_TIME=\"Sep 21 202608:30:55\"")
+
+add_library(fake_nvml SHARED nvml.c)
+set_target_properties(fake_nvml PROPERTIES
+  OUTPUT_NAME nvidia-ml SOVERSION 1 C_VISIBILITY_PRESET default
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/nvml)

@@ -19,13 +19,33 @@ void code_release(struct code *code)
     for (size_t i = 0; i < code->input_count; i++) {
         buffer_release(&code->inputs[i].payload);
         buffer_release(&code->inputs[i].flags);
+        buffer_release(&code->inputs[i].cache_key);
     }
     free(code->inputs);
     buffer_release(&code->flags);
     tool_output_release(&code->output);
 }
 
-static CUresult add_entry(struct code *code, const struct image_entry *entry)
+/* Spelt as driver 580 spells it. */
+static void make_cache_key(const struct code *code, enum image_format format,
+                           const struct image_entry *entry, struct code_input *input)
+{
+    struct buffer *key = &input->cache_key;
+    buffer_printf(key, "%sHOST64sm_%u", driver_build_time, code->target.sm);
+    buffer_add(key, buffer_view(&input->payload));
+    size_t size = entry->size_bytes + 1;
+    if (format == IMAGE_FATBIN && entry->packing == PACKING_PLAIN)
+        size += -size % 8;
+    for (size -= input->payload.size; size > 0; size--)
+        buffer_add(key, view_of("", 1));
+    buffer_add_string(key, code->flags.size ? buffer_string(&code->flags) : " ");
+    if (code->needs_link)
+        buffer_add_string(key, "-c");
+    buffer_add(key, entry->options);
+}
+
+static CUresult add_entry(struct code *code, enum image_format format,
+                          const struct image_entry *entry)
 {
     if (code->requested_sm && code->requested_sm != code->target.sm)
         return entry->kind == CODE_PTX ? CUDA_ERROR_INVALID_SOURCE : CUDA_ERROR_NO_BINARY_FOR_GPU;
@@ -39,6 +59,7 @@ static CUresult add_entry(struct code *code, const struct image_entry *entry)
                   code->needs_link && !view_contains(entry->options, compile_only) ? "-c" : "");
     buffer_printf(&input->flags, "%s ", buffer_string(&code->flags));
     buffer_add(&input->flags, entry->options);
+    make_cache_key(code, format, entry, input);
     return CUDA_SUCCESS;
 }
 
@@ -52,7 +73,8 @@ static CUresult add_image(struct code *code, const void *pointer)
     if (image.format == IMAGE_CUBIN)
         result = fake_setting("FAKE_CUDA_CUBIN_RESULT", result);
     if (result == CUDA_SUCCESS)
-        result = selection.entry ? add_entry(code, selection.entry) : CUDA_ERROR_INVALID_IMAGE;
+        result = selection.entry ? add_entry(code, image.format, selection.entry)
+                                 : CUDA_ERROR_INVALID_IMAGE;
     image_release(&image);
     return (CUresult)result;
 }
@@ -88,7 +110,7 @@ static CUresult link_cubins(struct code *code, const struct buffer *cubins)
 static CUresult build_input(const struct code_input *input, struct tool_output *output)
 {
     if (input->is_ptx)
-        return jit_compile(&input->payload, buffer_string(&input->flags), output);
+        return jit_compile(input, output);
     buffer_add(&output->cubin, buffer_view(&input->payload));
     return CUDA_SUCCESS;
 }

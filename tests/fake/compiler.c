@@ -11,7 +11,8 @@ enum {
     COMPILER_SUCCESS = 0,
     COMPILER_FAILURE = 3,
     COMPILER_INTERNAL_ERROR = 4,
-    COMPILER_NOT_RUN = 6
+    COMPILER_NOT_RUN = 6,
+    FIRST_VERSION_WITH_THREADS = 12080
 };
 
 struct ptx_compiler {
@@ -36,7 +37,7 @@ static int compile(const char *via, const struct buffer *ptx, const char *option
     record_init(&record, "compile");
     record_string(&record, "via", via);
     record_string(&record, "options", options);
-    fake_trace(&record);
+    fake_log_record(&record);
 
     unsigned signal_number = fake_setting("FAKE_CUDA_COMPILE_SIGNAL", 0);
     if (signal_number)
@@ -58,7 +59,8 @@ int __cuda_CallJitEntryPoint(int operation, const struct buffer *ptx, const char
 
 int nvPTXCompilerGetVersion(unsigned *major, unsigned *minor)
 {
-    unsigned version = fake_setting("FAKE_CUDA_VERSION", CUDA_VERSION);
+    unsigned version =
+        fake_setting("FAKE_CUDA_COMPILER_VERSION", fake_setting("FAKE_CUDA_VERSION", CUDA_VERSION));
     *major = version / 1000;
     *minor = version % 1000 / 10;
     return COMPILER_SUCCESS;
@@ -87,6 +89,12 @@ int nvPTXCompilerCompile(struct ptx_compiler *compiler, int count, const char *c
     for (int i = 0; i < count; i++) {
         if (strchr(options[i], ' ')) /* The real API does not split an option into words. */
             return COMPILER_FAILURE;
+        if (strstr(options[i], "-split-compile") &&
+            fake_setting("FAKE_CUDA_VERSION", CUDA_VERSION) < FIRST_VERSION_WITH_THREADS) {
+            buffer_add_string(&compiler->output.log,
+                              "ptxas fatal   : Unknown option '-split-compile'\n");
+            return COMPILER_FAILURE;
+        }
     }
     struct buffer joined = {0};
     for (int i = 0; i < count; i++)

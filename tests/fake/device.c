@@ -132,7 +132,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
     if (result == CUDA_SUCCESS) {
         *context = &contexts[device];
         contexts[device].active = true;
-        fake_trace_event("context");
+        fake_log_call("context");
     }
     return result;
 }

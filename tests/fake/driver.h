@@ -33,16 +33,23 @@ uintptr_t options_value(struct jit_options options, CUjit_option name);
 /* Fills the output options. The log counts as errors unless `result` is success. */
 void options_answer(struct jit_options options, CUresult result, const struct tool_output *output);
 
+/* build_time.c */
+
+extern const char driver_build_time[];
+
 /* jit.c */
 
+struct code_input;
+
 /* Appends to *output, from the driver's cache or else through the private entry point. */
-CUresult jit_compile(const struct buffer *ptx, const char *flags, struct tool_output *output);
+CUresult jit_compile(const struct code_input *input, struct tool_output *output);
 
 /* code.c: from images to one cubin. */
 
 struct code_input {
     struct buffer payload;
     struct buffer flags; /* For PTX. */
+    struct buffer cache_key;
     bool is_ptx;
 };
 

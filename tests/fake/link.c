@@ -29,7 +29,7 @@ CUresult cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void *data, si
                           const char *name, unsigned count, CUjit_option *names, void **values)
 {
     (void)name;
-    fake_trace_event("link_add");
+    fake_log_call("link_add");
     if (!device_has_context())
         return CUDA_ERROR_INVALID_CONTEXT;
     if (!data || !size || type > CU_JIT_INPUT_FATBINARY)
@@ -57,7 +57,7 @@ CUresult cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char *pa
 
 CUresult cuLinkComplete(CUlinkState state, void **cubin, size_t *size)
 {
-    fake_trace_event("link");
+    fake_log_call("link");
     struct code *code = &state->code;
     CUresult result = code_build(code);
     options_answer(state->options, result, &code->output);

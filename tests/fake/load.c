@@ -23,7 +23,7 @@ struct request {
     bool preserved;
 };
 
-/* Traces the load, and gives the extent of the image. */
+/* Adds the load to the call log, and returns the extent of the image. */
 static struct view describe(const struct request *request)
 {
     struct image_wrapper wrapper = {.container = request->image};
@@ -41,7 +41,7 @@ static struct view describe(const struct request *request)
     record_number(&record, "misalignment", (uintptr_t)request->image % 64);
     record_bool(&record, "preserved", request->preserved);
     record_number(&record, "options", request->options.count);
-    fake_trace(&record);
+    fake_log_record(&record);
     return extent;
 }
 
@@ -66,7 +66,7 @@ static CUresult build(struct unit *unit)
         record_init(&record, "code");
         record_string(&record, "digest", unit->result ? NULL : digest_to_text(digest).text);
         record_number(&record, "result", unit->result);
-        fake_trace(&record);
+        fake_log_record(&record);
     }
     pthread_mutex_unlock(&unit->building);
     return unit->result;
@@ -133,7 +133,7 @@ static CUresult unload(void *handle)
     if (!handle)
         return CUDA_ERROR_INVALID_HANDLE;
     check_preserved(handle);
-    fake_trace_event("unload");
+    fake_log_call("unload");
     destroy(handle);
     return CUDA_SUCCESS;
 }

@@ -39,6 +39,12 @@ static void **find_value(struct jit_options options, CUjit_option name)
     return NULL;
 }
 
+/* CUDA 13.1 added CU_JIT_BINARY_LOADER_THREAD_COUNT, which is 35. */
+static unsigned option_count(void)
+{
+    return fake_setting("FAKE_CUDA_VERSION", CUDA_VERSION) >= 13010 ? 36 : 35;
+}
+
 CUresult options_to_flags(struct jit_options options, struct buffer *flags)
 {
     if (options.count && (!options.names || !options.values))
@@ -46,7 +52,7 @@ CUresult options_to_flags(struct jit_options options, struct buffer *flags)
     for (unsigned i = 0; i < options.count; i++) {
         CUjit_option name = options.names[i];
         unsigned value = (unsigned)(uintptr_t)options.values[i];
-        if (name >= CU_JIT_NUM_OPTIONS || (name == CU_JIT_MAX_REGISTERS && !value))
+        if (name >= option_count() || (name == CU_JIT_MAX_REGISTERS && !value))
             return CUDA_ERROR_INVALID_VALUE;
         if (find_value(options, name) == &options.values[i]) /* Of repeats, the first wins. */
             add_flag(name, value, flags);

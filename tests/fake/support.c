@@ -22,7 +22,7 @@ void *fake_allocate(size_t size)
     return memory;
 }
 
-void fake_trace(struct record *record)
+void fake_log_record(struct record *record)
 {
     const char *path = getenv("FAKE_CUDA_TRACE");
     if (path && !fake_write_file(path, O_APPEND, record_finish(record)))
@@ -30,11 +30,11 @@ void fake_trace(struct record *record)
     record_release(record);
 }
 
-void fake_trace_event(const char *kind)
+void fake_log_call(const char *kind)
 {
     struct record record;
     record_init(&record, kind);
-    fake_trace(&record);
+    fake_log_record(&record);
 }
 
 struct quiet quiet_begin(void)

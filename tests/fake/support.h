@@ -1,4 +1,4 @@
-/* What both stand-in libraries share: their variables, the trace, and files. */
+/* What both stand-in libraries share: their variables, the call log, and files. */
 #pragma once
 
 #include "common/base/buffer.h"
@@ -12,9 +12,9 @@ unsigned fake_setting(const char *name, unsigned fallback);
 /* Zeroed memory. Aborts when there is none. */
 void *fake_allocate(size_t size);
 
-/* Appends the record to the trace and releases it. */
-void fake_trace(struct record *record);
-void fake_trace_event(const char *kind);
+/* Appends the record to the call log and releases it. */
+void fake_log_record(struct record *record);
+void fake_log_call(const char *kind);
 
 /* Between these two the stand-in changes no errno, is not cancelled and ignores the soft limit on
  * file size. Whatever a test sees of the three is then the shim's doing. */

@@ -10,7 +10,7 @@ add_executable(build_image build_image.c)
 target_link_libraries(build_image PRIVATE unit_support)
 
 file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
-file(GLOB real_images CONFIGURE_DEPENDS ../fixtures/images/*.*)
+file(GLOB real_images CONFIGURE_DEPENDS ../fixtures/images/*.* ../fixtures/amd/*.*)
 foreach(source ${targets})
   get_filename_component(program ${source} NAME_WE)
   string(REPLACE fuzz_ "" name ${program})

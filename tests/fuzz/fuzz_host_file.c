@@ -1,4 +1,4 @@
-/* The input is a program, a library, an object, an archive or a wheel: it is searched for images.
+/* The input is a program, a library, an object, an archive or a package. It is searched for images.
  */
 #include "tests/fuzz/fuzz.h"
 #include "tools/scan/scan.h"
@@ -12,7 +12,7 @@ static void check_image(const struct scan_image *found)
 {
     digest_of(found->member);
     digest_of(found->image.bytes);
-    FUZZ_REQUIRE(found->image.bytes.size > 0 && found->role <= SCAN_LINK_INPUT);
+    FUZZ_REQUIRE(found->image.bytes.size > 0 && found->role <= SCAN_LINKER_ONLY);
     for (size_t i = 0; i < found->image.entry_count; i++)
         FUZZ_REQUIRE(fuzz_lies_within(found->image.entries[i].stored, found->image.bytes));
 }
@@ -24,8 +24,8 @@ static void check_file(void *context, const struct scan_file *file)
     for (size_t i = 0; i < file->image_count; i++) {
         const struct scan_image *found = &file->images[i];
         check_image(found);
-        if (strcmp(file->path, NAME) != 0)
-            continue; /* The offset counts in a member of a wheel. */
+        if (strcmp(file->path, NAME) != 0 || found->unpacked.size)
+            continue; /* The offset counts in a member of an archive, or leads to a gzip stream. */
         struct view at_offset;
         FUZZ_REQUIRE(view_slice(*input, found->offset, found->image.bytes.size, &at_offset));
         FUZZ_REQUIRE(view_equal(at_offset, found->image.bytes));

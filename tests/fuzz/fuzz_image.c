@@ -18,13 +18,16 @@ static const struct select_target targets[] = {
     {.sm = 90, .driver_version = 13000, .force_jit = true},
     {.sm = 90, .driver_version = 12000, .disable_jit = true},
     {.sm = 100, .force_jit = true, .disable_jit = true},
+    {.sm = 87, .may_prefer_ptx = true},
     {.sm = 103},
+    {.sm = 110, .driver_version = 13050},
     {.sm = 121, .driver_version = 14000},
 };
 
 static void check_unpacking(const struct image_entry *entry)
 {
-    if (entry->size_bytes > MAX_UNPACKED_BYTES && entry->size_bytes <= IMAGE_MAX_UNPACKED_BYTES)
+    uint64_t whole_bytes = entry->joint_bytes ? entry->joint_bytes : entry->size_bytes;
+    if (whole_bytes > MAX_UNPACKED_BYTES && whole_bytes <= IMAGE_MAX_UNPACKED_BYTES)
         return;
     const struct view earlier = view_of_string("earlier content");
     struct buffer payload = {0};
@@ -58,7 +61,7 @@ static void check_advice(const struct image *image, const struct select_target *
     advice_add_cause(&advice, image, target, result);
     advice_add_fix(&advice, image, target, result);
     for (enum build_system system = 0; system < BUILD_SYSTEM_COUNT; system++)
-        rebuild_add_setting(&advice, system, image, target->sm);
+        rebuild_add_setting(&advice, system, image, target);
     FUZZ_REQUIRE(advice.size > 0 && strlen(buffer_string(&advice)) == advice.size);
     buffer_release(&advice);
 }

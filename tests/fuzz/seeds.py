@@ -3,8 +3,10 @@
 Usage: seeds.py TARGET FOLDER BUILD_IMAGE, the last being the program built from build_image.c.
 """
 
-import io
+import bz2
+import gzip
 import json
+import lzma
 import re
 import subprocess
 import sys
@@ -15,6 +17,9 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 FIXTURES = HERE.parent / "fixtures"
+
+sys.path.insert(0, str(HERE.parent / "harness"))
+from packing import tarred, windows_library, zipped  # noqa: E402
 
 Seeds = Iterator[bytes]
 
@@ -31,15 +36,6 @@ def image_seeds() -> Seeds:
     yield from real_images()
     rows = (FIXTURES / "selection_sm_90.tsv").read_text().splitlines()[1:]
     yield from map(built_image, sorted({row.split("\t")[1] for row in rows})[::8])
-
-
-def zipped(members: dict[str, bytes], method: int, zip64: bool = False) -> bytes:
-    out = io.BytesIO()
-    with zipfile.ZipFile(out, "w", method) as archive:
-        for name, content in members.items():
-            with archive.open(name, "w", force_zip64=zip64) as member:
-                member.write(content)
-    return out.getvalue()
 
 
 def host_files(image: bytes, section: str, folder: Path) -> Seeds:
@@ -65,13 +61,30 @@ def host_files(image: bytes, section: str, folder: Path) -> Seeds:
     yield zipped({"inner.whl": zipped({"k.fatbin": image}, zipfile.ZIP_STORED)}, zipfile.ZIP_STORED)
 
 
+def bundle_seeds() -> Seeds:
+    return (path.read_bytes() for path in sorted(FIXTURES.glob("amd/*.h*")))
+
+
+def packed_files(image: bytes) -> Seeds:
+    layer = tarred({"usr/lib/k.fatbin": image, "n" * 120: b"text"})
+    yield from (layer, tarred({"blobs/1": gzip.compress(layer)}), zipped({"pkg.tar": layer}))
+    for compress in (gzip.compress, bz2.compress, lzma.compress):
+        yield from (compress(image), compress(layer))
+
+
 def host_file_seeds() -> Seeds:
     yield from real_images()
+    yield from bundle_seeds()
+    small, ptx = built_image("sm_80+compute_90"), (FIXTURES / "images/store.ptx").read_bytes()
+    yield from packed_files(small)
+    yield windows_library(small, built_image("sm_80"))
     for image, section in [
         (built_image("sm_80+compute_90a+lto_90"), ".nv_fatbin"),
         ((FIXTURES / "images/12.6-lz4.fatbin").read_bytes(), "__nv_relfatbin"),
         ((FIXTURES / "images/13.0-zstd.fatbin").read_bytes(), ".rodata"),
         ((FIXTURES / "images/13.0-plain.fatbin").read_bytes(), ".nv_fatbin"),
+        ((FIXTURES / "amd/compressed-3.hipfb").read_bytes(), ".hip_fatbin"),
+        (gzip.compress(ptx) + ptx + b"/src/main.rs {}", ".rodata"),
     ]:
         with tempfile.TemporaryDirectory() as folder:
             yield from host_files(image, section, Path(folder))
@@ -129,7 +142,8 @@ def fixed_dictionary(*names: str) -> str:
 def main() -> None:
     seeds, dictionary = {
         "image": (image_seeds, fixed_dictionary("image")),
-        "host_file": (host_file_seeds, fixed_dictionary("image", "host_file")),
+        "host_file": (host_file_seeds, fixed_dictionary("image", "host_file", "bundle")),
+        "bundle": (bundle_seeds, fixed_dictionary("bundle")),
         "log": (log_seeds, log_dictionary()),
     }[sys.argv[1]]
     folder = Path(sys.argv[2])

@@ -3,17 +3,13 @@
 #include "common/base/file.h"
 #include "common/base/text.h"
 #include "tests/fuzz/fuzz.h"
-#include "tools/commands.h"
+#include "tools/cli/errors.h"
 
 #include <cjson/cJSON.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-enum {
-    MAX_WORDS = 16
-};
 
 const char *tool_input_file(struct view content)
 {
@@ -28,25 +24,20 @@ const char *tool_input_file(struct view content)
     return path;
 }
 
-struct view tool_run(int (*command)(int argc, char **argv), const char *const *words)
+struct view tool_report(const struct renderer *renderer, const char *path)
 {
-    char *argv[MAX_WORDS + 1] = {0}; /* Commands reorder their arguments. */
-    int argc = 0;
-    for (; words[argc]; argc++) {
-        FUZZ_REQUIRE(argc < MAX_WORDS);
-        argv[argc] = (char *)words[argc];
-    }
-
     static char *output;
     size_t output_bytes = 0;
     free(output);
-    FILE *real_stdout = stdout;
-    stdout = open_memstream(&output, &output_bytes);
-    FUZZ_REQUIRE(stdout);
-    int exit_code = command(argc, argv);
-    FUZZ_REQUIRE(fclose(stdout) == 0);
-    stdout = real_stdout;
-
+    FILE *stream = open_memstream(&output, &output_bytes);
+    FUZZ_REQUIRE(stream);
+    int exit_code = report_print(&(struct report_request){
+        .logs.paths = (const char *[]){path, NULL},
+        .outputs = {{renderer, .stream = stream}},
+        .output_count = 1,
+        .allowed = &(struct allow_list){0},
+    });
+    FUZZ_REQUIRE(fclose(stream) == 0);
     FUZZ_REQUIRE(exit_code >= EXIT_FINE && exit_code <= EXIT_BAD_INPUT);
     return view_of(output, output_bytes);
 }

@@ -7,7 +7,6 @@ from checks import (
     assert_same_output,
     assert_served,
     assert_worked,
-    cache_uses,
     on_both,
     require_modules,
 )
@@ -40,7 +39,9 @@ def assert_second_run_hits(lens, job, first):
     lens.empty_home()
     second = lens.run_job(job)
     assert_same_output(second, first)
-    assert set(cache_uses(second)) <= {"hit"}, second.evidence()
+    # XLA's tuner picks kernels by timing, so it may give ptxas a module that is new.
+    calls = [event for event in second.report()["events"] if event.get("api") != "exec"]
+    assert {event["cache"] for event in calls} <= {"hit", "none"}, second.evidence()
     for kind in CACHED_KINDS[job]:
         before, after = outcomes(first, kind), outcomes(second, kind)
         print(f"{job}: {kind} {dict(before)}, then {dict(after)}")

@@ -1,7 +1,7 @@
 /* A store in the test's folder, with numbered entries. */
 #pragma once
 
-#include "common/cache/store.h"
+#include "common/cache/local/store.h"
 
 enum {
     SAMPLE_FIRST_SPREAD =

@@ -2,7 +2,7 @@
 #include "common/base/digest.h"
 #include "common/base/file.h"
 #include "common/base/text.h"
-#include "common/cache/key.h"
+#include "common/cache/entry/key.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
-#include "common/base/cgroup.h"
 #include "common/base/file.h"
+#include "common/host/cgroup.h"
 #include "tests/unit/unit.h"
 
 #include <fcntl.h>
@@ -54,8 +54,25 @@ START_TEST(memory_is_limited_by_either_version)
 }
 END_TEST
 
+START_TEST(fullest_group_decides_how_many_tasks_are_left)
+{
+    put("root/job/pids.max", "100\n");
+    put("root/job/pids.current", "97\n");
+    put("root/job/step/pids.max", "20\n");
+    put("root/job/step/pids.current", "2\n");
+    put("root/pids/over/pids.max", "4\n");
+    put("root/pids/over/pids.current", "6\n");
+    put("root/free/pids.max", "max\n");
+    put("root/free/pids.current", "6\n");
+    ck_assert_uint_eq(cgroup_tasks_left(groups("0::/job/step\n")), 3);
+    ck_assert_uint_eq(cgroup_tasks_left(groups("3:pids:/over\n0::/\n")), 0);
+    ck_assert_uint_eq(cgroup_tasks_left(groups("0::/free\n")), CGROUP_NO_LIMIT);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, fullest_group_decides_how_many_tasks_are_left);
     tcase_add_test(tests, tightest_ancestor_counts_and_is_rounded_up);
     tcase_add_test(tests, container_sees_its_version_1_group_at_the_root);
     tcase_add_test(tests, memory_is_limited_by_either_version);

@@ -1,4 +1,4 @@
-#include "common/base/cpus.h"
+#include "common/host/cpus.h"
 #include "tests/unit/unit.h"
 
 #include <sched.h>

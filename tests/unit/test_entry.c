@@ -1,6 +1,6 @@
 #include "common/base/array.h"
 #include "common/base/file.h"
-#include "common/cache/entry_format.h"
+#include "common/cache/entry/entry_format.h"
 #include "tests/unit/unit.h"
 
 #include <stdlib.h>

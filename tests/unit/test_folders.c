@@ -1,5 +1,5 @@
 #include "common/base/file.h"
-#include "common/base/folders.h"
+#include "common/host/folders.h"
 #include "tests/unit/unit.h"
 
 #include <stdio.h>

@@ -73,7 +73,7 @@ START_TEST(secrets_are_masked)
     buffer_printf(&expected, "{\"kind\":\"k\",\"argv\":[%s]}\n", command_lines[_i][1]);
     struct record record;
     record_init(&record, "k");
-    arguments_record(&record, buffer_view(&typed));
+    arguments_record(&record, LOG_FIELD(argv), buffer_view(&typed));
     expect_line(&record, buffer_string(&expected));
     buffer_release(&typed);
     buffer_release(&expected);
@@ -87,7 +87,7 @@ START_TEST(command_line_is_bounded)
         buffer_printf(&typed, "%01000d%c", i, 0);
     struct record record;
     record_init(&record, "k");
-    arguments_record(&record, buffer_view(&typed));
+    arguments_record(&record, LOG_FIELD(argv), buffer_view(&typed));
     struct view line = record_finish(&record);
     ck_assert_uint_lt(line.size, 65 * 262);
     ck_assert(view_contains(line, view_of_string("0...\",\"...\"]")));

@@ -16,13 +16,13 @@ static const uint64_t HOUR_NS = 3600000000000;
 static struct manifest_request request;
 static struct trace trace;
 static struct tiers *tiers;
-static uint64_t clock_offset_ns; /* An hour makes every file seem long settled when it is read. */
+static bool files_are_settled;
 
 static void set_up(void)
 {
     ck_assert_int_eq(chdir(unit_path(".")), 0);
     request = (struct manifest_request){.key = sample_key(1)};
-    clock_offset_ns = 0;
+    files_are_settled = false;
     static const struct config local_only;
     tiers_close(tiers);
     tiers = tiers_open(&local_only, sample_store(MODE_CACHE));
@@ -51,8 +51,7 @@ static void include_as(const char *path, const char *text)
 {
     struct stat status;
     ck_assert_int_eq(stat(path, &status), 0);
-    trace_note_text(&trace, path, &status, clock_read_ns(CLOCK_REALTIME) + clock_offset_ns,
-                    view_of_string(text));
+    trace_note_text(&trace, path, &status, files_are_settled, view_of_string(text));
 }
 
 static void write_and_include(const char *path, const char *text)
@@ -273,16 +272,17 @@ static enum reason check_false_record(bool from_another_boot)
     write_file("a.h", "one");
     include_as("a.h", "two");
     struct buffer facts = {0};
-    struct buffer seals = {0};
-    ck_assert(variant_write(&trace, &request, &facts, &seals));
-    struct survey survey = {.scope = {from_another_boot, sample_key(7)}};
+    struct buffer stamp_digests = {0};
+    ck_assert(variant_write(&trace, &request, &facts, &stamp_digests));
+    struct stat_cache stat_cache = {.scope = {from_another_boot, sample_key(7)}};
     struct variant_check check = {0};
-    enum reason reason = variant_check((struct variant){buffer_view(&facts), buffer_view(&seals)},
-                                       &request, &survey, &check);
+    enum reason reason =
+        variant_check((struct variant){buffer_view(&facts), buffer_view(&stamp_digests)}, &request,
+                      &stat_cache, &check);
     variant_check_release(&check);
-    survey_release(&survey);
+    stat_cache_release(&stat_cache);
     buffer_release(&facts);
-    buffer_release(&seals);
+    buffer_release(&stamp_digests);
     trace_release(&trace);
     return reason;
 }
@@ -290,7 +290,7 @@ static enum reason check_false_record(bool from_another_boot)
 START_TEST(only_settled_stamps_of_this_boot_are_trusted)
 {
     ck_assert_int_eq(check_false_record(false), REASON_NOT_CACHED);
-    clock_offset_ns = HOUR_NS;
+    files_are_settled = true;
     ck_assert_int_eq(check_false_record(false), REASON_NONE);
     ck_assert_int_eq(check_false_record(true), REASON_NOT_CACHED);
 }

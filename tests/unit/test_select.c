@@ -21,7 +21,7 @@ static const struct rule {
     /* SASS beats PTX; then the nearest architecture, then the most specific code. */
     {"compute_90a+sm_90", {.sm = 90}, {VERDICT_SASS, 2, 0}},
     {"sm_90+sm_90a", {.sm = 90}, {VERDICT_SASS, 2, 0}},
-    {"sm_80+sm_86+sm_89+compute_87", {.sm = 87}, {VERDICT_SASS, 2, 0}},
+    {"sm_80+sm_86+sm_90+compute_89", {.sm = 89}, {VERDICT_SASS, 2, 0}},
     {"sm_89+compute_75+compute_86+compute_100", {.sm = 90}, {VERDICT_PTX_JIT, 3, 0}},
     {"compute_90a+compute_90", {.sm = 90}, {VERDICT_PTX_JIT, 1, 0}},
     /* Ties. */
@@ -41,8 +41,10 @@ static const struct rule {
     {"lto_90", {.sm = 90}, {VERDICT_NO_BINARY, 0, 209}},
     {"bare:sm_80", {.sm = 90}, {VERDICT_NO_BINARY, 0, 209}},
     {"bare:compute_100", {.sm = 90}, {VERDICT_JIT_FAILED, 1, 218}},
-    {"compute_80+compute_90@9.1", {90, 13000, false, false}, {VERDICT_JIT_FAILED, 2, 222}},
-    {"compute_90@8.8", {90, 13000, false, false}, {VERDICT_PTX_JIT, 1, 0}},
+    {"compute_80+compute_90@9.1",
+     {.sm = 90, .driver_version = 13000},
+     {VERDICT_JIT_FAILED, 2, 222}},
+    {"compute_90@8.8", {.sm = 90, .driver_version = 13000}, {VERDICT_PTX_JIT, 1, 0}},
     {"compute_90@99.0", {.sm = 90}, {VERDICT_PTX_JIT, 1, 0}},
     /* The driver's switches. */
     {"sm_90+compute_80", {.sm = 90, .force_jit = true}, {VERDICT_PTX_JIT, 2, 0}},
@@ -50,6 +52,24 @@ static const struct rule {
     {"bare:sm_90", {.sm = 90, .force_jit = true}, {VERDICT_SASS, 1, 0}},
     {"compute_80", {.sm = 90, .disable_jit = true}, {VERDICT_JIT_FAILED, 1, 223}},
     {"compute_100", {.sm = 90, .disable_jit = true}, {VERDICT_NO_BINARY, 0, 209}},
+    /* Tegra. */
+    {"sm_80+sm_87", {.sm = 87}, {VERDICT_SASS, 2, 0}},
+    {"sm_86+sm_87", {.sm = 89}, {VERDICT_SASS, 1, 0}},
+    {"sm_75+compute_75", {.sm = 87}, {VERDICT_PTX_JIT, 2, 0}},
+    {"sm_80+compute_80", {.sm = 87}, {VERDICT_UNKNOWN, 0, 0}},
+    {"bare:sm_70", {.sm = 72}, {VERDICT_UNKNOWN, 0, 0}},
+    {"sm_87", {.sm = 89}, {VERDICT_UNKNOWN, 0, 0}},
+    {"sm_100", {.sm = 101}, {VERDICT_UNKNOWN, 0, 0}},
+    /* sm_101 became sm_110. */
+    {"sm_101", {.sm = 103}, {VERDICT_NO_BINARY, 0, 209}},
+    {"sm_101+compute_90", {.sm = 110}, {VERDICT_UNKNOWN, 0, 0}},
+    {"compute_101a+compute_90", {.sm = 110}, {VERDICT_UNKNOWN, 0, 0}},
+    {"compute_101+compute_103", {.sm = 110}, {VERDICT_UNKNOWN, 0, 0}},
+    {"sm_101+sm_110", {.sm = 110}, {VERDICT_SASS, 2, 0}},
+    /* CU_PREFER_PTX. */
+    {"sm_80+compute_86", {.sm = 86, .may_prefer_ptx = true}, {VERDICT_UNKNOWN, 0, 0}},
+    {"sm_86+compute_86", {.sm = 86, .may_prefer_ptx = true}, {VERDICT_SASS, 1, 0}},
+    {"sm_80", {.sm = 86, .may_prefer_ptx = true}, {VERDICT_SASS, 1, 0}},
     /* An entry that jitlens cannot read might be the driver's choice. */
     {"other_90+compute_80", {.sm = 90}, {VERDICT_UNKNOWN, 0, 0}},
     {"other_100+compute_80", {.sm = 90}, {VERDICT_PTX_JIT, 2, 0}},

@@ -16,7 +16,7 @@
 
 enum {
     KEYS = 96,
-    LIMIT_BYTES = 200 * 1000, /* About two thirds of them. */
+    LIMIT_BYTES = 380 * 1000, /* About two thirds of them. */
     READERS = 64
 };
 

@@ -1,5 +1,5 @@
 #include "common/base/array.h"
-#include "common/cache/index.h"
+#include "common/cache/local/index.h"
 #include "tests/unit/sample_store.h"
 #include "tests/unit/unit.h"
 
@@ -105,13 +105,13 @@ END_TEST
 START_TEST(an_index_cut_while_open_still_answers)
 {
     sample_fill(sample_store(MODE_CACHE), 200);
-    struct table table;
+    struct lmdb_file table;
     struct digest key = sample_key(7);
-    ck_assert_int_eq(table_read(&table, sample_index_path()), REASON_NONE);
+    ck_assert_int_eq(lmdb_file_read(&table, sample_index_path()), REASON_NONE);
     ck_assert_int_eq(truncate(sample_index_path(), 0), 0);
-    ck_assert_uint_eq(view_integer(table_get(&table, digest_view(&key)), 0, 8),
+    ck_assert_uint_eq(view_integer(lmdb_file_get(&table, digest_view(&key)), 0, 8),
                       size_of(sample_path(7)));
-    table_close(&table);
+    lmdb_file_close(&table);
 }
 END_TEST
 
@@ -119,14 +119,14 @@ START_TEST(a_held_lock_stops_puts_but_not_hits_and_does_not_stay_with_a_child)
 {
     struct store *store = sample_store(MODE_CACHE);
     sample_fill(store, 1);
-    struct table held;
+    struct lmdb_file held;
     ck_assert_int_eq(index_begin(sample_shard(), &held, 0), REASON_NONE);
     ck_assert_int_eq(sample_get(store, 0), REASON_NONE);
     ck_assert_int_eq(sample_put(store, 1), REASON_STORE_BUSY);
     pid_t child = fork();
     if (child == 0)
         _exit(pause());
-    table_close(&held);
+    lmdb_file_close(&held);
     enum reason reason = sample_put(store, 1);
     kill(child, SIGKILL);
     waitpid(child, NULL, 0);
@@ -172,10 +172,10 @@ START_TEST(descriptors_are_not_stdio_not_inherited_and_not_kept)
     if (child == 0) {
         for (int fd = 0; fd < 256; fd++)
             close(fd);
-        struct table table;
+        struct lmdb_file table;
         bool ok = !index_begin(shard, &table, 0) && table.file.fd > 2 &&
                   count_descriptors(false) == 1 && count_descriptors(true) == 0;
-        table_close(&table);
+        lmdb_file_close(&table);
         store_count(store, STORE_HIT, 1);
         ok = ok && !sample_put(store, 1) && !sample_get(store, 1);
         _exit(!ok || count_descriptors(false) != 0);
@@ -234,16 +234,28 @@ static bool can_mount(void)
     return status == 0;
 }
 
+/* Each put is kept, in the place of older ones, or is refused for want of room. */
+static bool keeps_the_latest(struct store *store, bool must_fit)
+{
+    for (unsigned number = 0; number < 100; number++) {
+        unsigned spread = SAMPLE_FIRST_SPREAD + number;
+        enum reason reason = sample_put(store, spread);
+        bool is_refused = reason == REASON_STORE_FULL && !must_fit;
+        if (sample_get(store, spread) != (is_refused ? REASON_NOT_CACHED : REASON_NONE))
+            return false;
+    }
+    return sample_get(store, SAMPLE_FIRST_SPREAD) == REASON_NOT_CACHED || !must_fit;
+}
+
 /* With each size, the space ends at another write. */
-START_TEST(a_full_disk_is_named_and_loses_nothing)
+START_TEST(a_full_disk_evicts_or_is_named)
 {
     struct store *store = sample_store(MODE_CACHE);
     const char *folder = unit_path("cache");
     ck_assert(file_make_folders(folder));
     pid_t child = fork();
     if (child == 0)
-        _exit(!mount_small_disk(folder, _i) || !fills_up_with(store, REASON_STORE_FULL) ||
-              store_check_writable(store) != REASON_STORE_FULL);
+        _exit(!mount_small_disk(folder, _i) || !keeps_the_latest(store, _i >= 24));
     sample_expect_success(child);
 }
 END_TEST
@@ -259,7 +271,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, descriptors_are_not_stdio_not_inherited_and_not_kept);
     tcase_add_loop_test(tests, a_file_size_limit_raises_no_signal, 0, ARRAY_COUNT(SIZE_LIMITS));
     if (can_mount())
-        tcase_add_loop_test(tests, a_full_disk_is_named_and_loses_nothing, 1, 24);
+        tcase_add_loop_test(tests, a_full_disk_evicts_or_is_named, 1, 48);
     else
-        file_warn("skipped a_full_disk_is_named_and_loses_nothing: this user may not mount");
+        file_warn("skipped a_full_disk_evicts_or_is_named: this user may not mount");
 }

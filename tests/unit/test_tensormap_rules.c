@@ -127,6 +127,28 @@ START_TEST(im2col_has_its_own_rules)
 }
 END_TEST
 
+START_TEST(later_drivers_and_gpus_have_other_limits)
+{
+    EXPECT(TILED, (request.driver_version = 13040, sizes[2] = (1U << 31) + 1), "");
+    EXPECT(TILED, (request.driver_version = 13050, sizes[2] = 1U << 31), "");
+    EXPECT(TILED, (request.driver_version = 13050, sizes[2] = (1U << 31) + 1), "globalDim[2] ");
+    EXPECT(TILED, (request.device_sm = 107, box[1] = 164, box[2] = 64), "");
+    EXPECT(TILED, (request.device_sm = 107, box[1] = 165, box[2] = 64), "the box's size in bytes ");
+}
+END_TEST
+
+START_TEST(six_bit_data_may_have_a_64_byte_swizzle_from_cuda_13_5)
+{
+    start(TENSORMAP_IM2COL_WIDE);
+    request.type = TYPE_16U6_ALIGN16B;
+    request.channels = 128;
+    request.swizzle = CU_TENSOR_MAP_SWIZZLE_64B;
+    expect_blame("an older driver", "swizzle channelsPerPixel ");
+    request.driver_version = 13050;
+    expect_blame("CUDA 13.5", "");
+}
+END_TEST
+
 START_TEST(the_driver_adds_rules_to_the_headers)
 {
     const char *too_large = "the box's size in bytes ";
@@ -163,6 +185,8 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, limits_are_those_of_the_header);
     tcase_add_test(tests, layouts_and_types_add_rules);
     tcase_add_test(tests, im2col_has_its_own_rules);
+    tcase_add_test(tests, later_drivers_and_gpus_have_other_limits);
+    tcase_add_test(tests, six_bit_data_may_have_a_64_byte_swizzle_from_cuda_13_5);
     tcase_add_test(tests, the_driver_adds_rules_to_the_headers);
     tcase_add_test(tests, only_errors_of_state_have_a_cause_of_their_own);
 }

@@ -1,7 +1,0 @@
-#include "tests/preload/hosts/script.h"
-
-void *linked_find(const char *name)
-{
-    (void)name;
-    return NULL;
-}
