@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.18)
-project(jitlens VERSION 0.1.0 LANGUAGES C ASM)
+# The version stands only here. pyproject.toml and scripts/package read this line.
+project(jitlens VERSION 0.2.0 LANGUAGES C ASM)
 
 option(JITLENS_TESTS "Build the tests" ON)
-option(JITLENS_PRELOAD_ONLY "Leave out the jitlens command and the unit tests" OFF)
+option(JITLENS_PRELOAD_ONLY "Leave out the jitlens command, jitlens-net and the unit tests" OFF)
 option(JITLENS_WERROR "Treat compiler warnings as errors" OFF)
 set(JITLENS_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
 set(JITLENS_CUDA_ROOT "" CACHE PATH "The CUDA toolkit that provides headers and test tools")
@@ -32,18 +33,24 @@ if(JITLENS_SANITIZE)
   add_link_options(-fsanitize=${JITLENS_SANITIZE})
 endif()
 
+set(cuda_hints ${JITLENS_CUDA_ROOT} ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda)
+set(share_folder share)
+if(SKBUILD) # pip is building the Python package.
+  include(tools/python/source_build.cmake)
+  set(share_folder ${SKBUILD_DATA_DIR}/share)
+endif()
+
 find_package(Threads REQUIRED)
 
 # NVIDIA's headers give the API types. Nothing of NVIDIA's is linked.
-find_path(CUDA_INCLUDE_DIR cuda.h REQUIRED
-          HINTS ${JITLENS_CUDA_ROOT} ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda
-          PATH_SUFFIXES include)
+find_path(CUDA_INCLUDE_DIR cuda.h REQUIRED HINTS ${cuda_hints} PATH_SUFFIXES include)
 add_library(cuda_headers INTERFACE)
 target_include_directories(cuda_headers SYSTEM INTERFACE ${CUDA_INCLUDE_DIR})
 
 add_subdirectory(common)
 add_subdirectory(shim)
 if(NOT JITLENS_PRELOAD_ONLY)
+  add_subdirectory(common/remote/net)
   add_subdirectory(tools)
 endif()
 if(JITLENS_TESTS)
@@ -51,5 +58,5 @@ if(JITLENS_TESTS)
   add_subdirectory(tests)
 endif()
 
-install(FILES README.md LICENSE DESTINATION share/doc/jitlens)
-install(DIRECTORY docs DESTINATION share/doc/jitlens)
+install(FILES README.md LICENSE DESTINATION ${share_folder}/doc/jitlens)
+install(DIRECTORY docs DESTINATION ${share_folder}/doc/jitlens)

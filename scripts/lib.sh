@@ -35,6 +35,11 @@ find_toolkit() {
     return 1
 }
 
+# is_current STAMP PACKAGE...: whether the file STAMP says that these were the last installed.
+is_current() {
+    [[ -f $1 && $(<"$1") == "${*:2}" ]]
+}
+
 # For --no-build.
 require_build() {
     [[ -x build/bin/jitlens && -f build/lib/libjitlens.so ]] ||
