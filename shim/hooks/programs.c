@@ -35,7 +35,8 @@ static bool may_be_clang_on_gpu_code(char **argv)
     return strstr(basename(argv[0]), "clang") && any_argument_holds(argv, driver_options);
 }
 
-/* Under any other name, it is a large executable with the arguments of a GPU compiler. */
+/* The name of one of NVIDIA's compilers may have a suffix, as ptxas-blackwell does. Under any other
+ * name, it is a large executable with the arguments of a GPU compiler. */
 static bool may_be_nvidia_compiler(char **argv)
 {
     static const char *const names[] = {"nvcc", "cicc", "ptxas", "nvlink", "tileiras", NULL};

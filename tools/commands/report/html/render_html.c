@@ -1,4 +1,4 @@
-/* The report as one self-contained page; see docs/html.md. The report is embedded as JSON, from
+/* The report as one self-contained page; see docs/report.md. The report is embedded as JSON, from
  * which the page's script draws everything. Events, processes and the summary have the form that
  * --json gives them, with long lists cut. */
 #include "common/base/array.h"
