@@ -1,7 +1,9 @@
 #include "common/base/digest_xxh3.h"
+#include "common/base/file.h"
 #include "common/base/text.h"
 
 enum {
+    FILE_PIECE_BYTES = 32 << 10,
     /* A processor needs some microseconds to power up AVX-512, so short inputs avoid it. */
     WIDEST_FROM_BYTES = 128 * 1024,
     /* Fits the first-level cache. */
@@ -31,6 +33,31 @@ struct digest digest_of_pieces(digest_source *next, void *context,
         return digest_pieces_with_avx2(next, context);
 #endif
     return digest_xxh3_pieces(next, context);
+}
+
+struct file_reader {
+    struct file_range rest;
+    uint8_t piece[FILE_PIECE_BYTES];
+};
+
+static struct view next_of_file(void *file_reader)
+{
+    struct file_reader *reader = file_reader;
+    struct file_range *rest = &reader->rest;
+    size_t size = rest->size_bytes < FILE_PIECE_BYTES ? rest->size_bytes : FILE_PIECE_BYTES;
+    if (!file_read_at(rest->fd, reader->piece, size, rest->offset))
+        return (struct view){0};
+    rest->offset += size;
+    rest->size_bytes -= size;
+    return view_of(reader->piece, size);
+}
+
+bool digest_of_file(int fd, uint64_t size_bytes, struct digest *digest)
+{
+    struct file_reader reader;
+    reader.rest = (struct file_range){fd, 0, size_bytes};
+    *digest = digest_of_pieces(next_of_file, &reader, size_bytes);
+    return reader.rest.size_bytes == 0;
 }
 
 static struct view string_start(struct view text, size_t most_bytes)

@@ -20,6 +20,10 @@ typedef struct view digest_source(void *context);
  * piece right after it is read saves a second pass through memory. */
 struct digest digest_of_pieces(digest_source *next, void *context, size_t expected_bytes);
 
+/* The digest of the first `size_bytes` of an open file, whose offset stays as it is. It allocates
+ * nothing. False if they cannot be read. */
+bool digest_of_file(int fd, uint64_t size_bytes, struct digest *digest);
+
 /* The digest of `text` up to its first NUL. It shortens *text to that, and reads no further. */
 struct digest digest_of_string(struct view *text);
 

@@ -11,6 +11,7 @@
 #include "shim/watch/got.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -52,6 +53,16 @@ static enum access_kind kind_of_flags(long flags)
     return (flags & O_ACCMODE) != O_RDONLY || flags & O_CREAT ? ACCESS_WRITE : ACCESS_READ;
 }
 
+/* A preprocessor opens thousands of paths, so a read is reported with what the call found. */
+static void report_open(long flags, long folder, const char *path, int fd)
+{
+    enum access_kind kind = kind_of_flags(flags);
+    if (kind == ACCESS_READ && (int)folder == AT_FDCWD && path && *path)
+        access_log_add_known(kind, path, fd, fd < 0 && errno == ENOENT);
+    else
+        report_at(kind, folder, path);
+}
+
 static enum access_kind kind_of_mode(const char *mode)
 {
     return strpbrk(mode, "wa+") ? ACCESS_WRITE : ACCESS_READ;
@@ -89,6 +100,8 @@ static void report_listing(const char *path)
 
 static void report_resolved(const char *path, bool has_succeeded)
 {
+    if (path && *path)
+        access_log_add_known(ACCESS_LOOK, path, -1, !has_succeeded && errno == ENOENT);
     if (has_succeeded)
         report(ACCESS_RESOLVE, path);
 }
@@ -111,13 +124,13 @@ static void check_stream(FILE *stream)
 #define PATH(argument) ((const char *)(argument))
 #define WITH_64(X, name, before, after) X(name, before, after) X(name##64, before, after)
 #define HOOKED_CALLS(X)                                                                            \
-    WITH_64(X, open, report(kind_of_flags(b), PATH(a)), )                                          \
-    WITH_64(X, openat, report_at(kind_of_flags(c), a, PATH(b)), )                                  \
+    WITH_64(X, open, , report_open(b, AT_FDCWD, PATH(a), (int)result))                             \
+    WITH_64(X, openat, , report_open(c, a, PATH(b), (int)result))                                  \
     WITH_64(X, fopen, report(kind_of_mode(PATH(b)), PATH(a)), )                                    \
     WITH_64(X, freopen, report(kind_of_mode(PATH(b)), PATH(a)), )                                  \
-    X(__open_2, report(kind_of_flags(b), PATH(a)), )                                               \
-    X(__open64_2, report(kind_of_flags(b), PATH(a)), )                                             \
-    X(__openat_2, report_at(kind_of_flags(c), a, PATH(b)), )                                       \
+    X(__open_2, , report_open(b, AT_FDCWD, PATH(a), (int)result))                                  \
+    X(__open64_2, , report_open(b, AT_FDCWD, PATH(a), (int)result))                                \
+    X(__openat_2, , report_open(c, a, PATH(b), (int)result))                                       \
     WITH_64(X, stat, report(look_kind, PATH(a)), )                                                 \
     WITH_64(X, lstat, report(look_kind, PATH(a)), )                                                \
     WITH_64(X, fstatat, report_at(look_kind, a, PATH(b)), )                                        \
@@ -129,9 +142,9 @@ static void check_stream(FILE *stream)
     X(eaccess, report(ACCESS_LOOK, PATH(a)), )                                                     \
     X(faccessat, report_at(ACCESS_LOOK, a, PATH(b)), )                                             \
     X(readlink, report(ACCESS_LOOK, PATH(a)), report(ACCESS_RESOLVE, PATH(a)))                     \
-    X(realpath, report(ACCESS_LOOK, PATH(a)), report_resolved(PATH(a), result))                    \
-    X(__realpath_chk, report(ACCESS_LOOK, PATH(a)), report_resolved(PATH(a), result))              \
-    X(canonicalize_file_name, report(ACCESS_LOOK, PATH(a)), report_resolved(PATH(a), result))      \
+    X(realpath, , report_resolved(PATH(a), result))                                                \
+    X(__realpath_chk, , report_resolved(PATH(a), result))                                          \
+    X(canonicalize_file_name, , report_resolved(PATH(a), result))                                  \
     X(opendir, report_listing(PATH(a)), )                                                          \
     X(chdir, refuse(REASON_UNTRACED_ACCESS), )                                                     \
     X(fchdir, refuse(REASON_UNTRACED_ACCESS), )                                                    \

@@ -62,18 +62,28 @@ static struct header header_of(const struct access *access)
 
 /* nvcc's preprocessed source and its PTX show a use of __FILE__ more plainly than its compressed
  * and optimised outputs do. Lines that start with "#" only tell where the text came from. */
-static bool shows_movable_folder(const char *path, struct view text)
+static bool shows_folder(const char *folder, struct view text, bool is_ptx)
 {
-    const char *folder = getenv(MOVABLE_FOLDER_VARIABLE);
-    const char *extension = strrchr(path, '.');
-    if (!folder || !extension || !strstr(path, NVCC_TEMPORARY_PREFIX))
-        return false;
-    if (strcmp(extension, ".ptx") == 0)
+    if (is_ptx)
         return movable_folder_shows_in(folder, text);
-    for (struct view line; strcmp(extension, ".ii") == 0 && text_next_field(&text, '\n', &line);)
+    for (struct view line; text_next_field(&text, '\n', &line);)
         if (line.size && *line.data != '#' && view_contains(line, view_of_string(folder)))
             return true;
     return false;
+}
+
+static bool shows_movable_folder(const char *path)
+{
+    const char *extension = strstr(path, NVCC_TEMPORARY_PREFIX) ? strrchr(path, '.') : NULL;
+    const char *folder = extension ? getenv(MOVABLE_FOLDER_VARIABLE) : NULL;
+    bool is_ptx = folder && strcmp(extension, ".ptx") == 0;
+    if (!is_ptx && !(folder && strcmp(extension, ".ii") == 0))
+        return false;
+    struct buffer text = {0};
+    bool shows = !file_read(path, DEPENDENCY_MAX_BYTES, &text) ||
+                 shows_folder(folder, buffer_view(&text), is_ptx);
+    buffer_release(&text);
+    return shows;
 }
 
 /* One write, so that processes which run side by side do not mix their bytes. */
@@ -86,30 +96,38 @@ static void append(const struct access *access)
     (void)!writev(log_fd, parts, 3);
 }
 
-static void examine(struct access *access)
+/* `fd` is the caller's own descriptor of the path, or -1. A file that cannot be hashed gets a
+ * digest that the supervisor will find wrong. */
+static void examine(struct access *access, int fd)
 {
     struct stat status;
-    access->found = dependency_of_status(&status, stat(access->name, &status) ? errno : 0).kind;
-    if (access->kind != ACCESS_READ || access->found != DEPENDENCY_FILE)
+    int failed = fd >= 0 ? fstat(fd, &status) : stat(access->name, &status);
+    struct dependency found = dependency_of_status(&status, failed ? errno : 0);
+    access->found = found.kind;
+    if (access->kind != ACCESS_READ || found.kind != DEPENDENCY_FILE)
         return;
-    struct buffer text = {0};
-    if (file_read(access->name, DEPENDENCY_MAX_BYTES, &text))
-        access->content = digest_of(buffer_view(&text));
-    if (shows_movable_folder(access->name, buffer_view(&text)))
+    if (fd < 0 || found.stamp.size_bytes > DEPENDENCY_MAX_BYTES ||
+        !digest_of_file(fd, found.stamp.size_bytes, &access->content))
+        dependency_digest_of_file(access->name, &access->content);
+    if (shows_movable_folder(access->name))
         append(&(struct access){ACCESS_TRAIT, .name = TRAIT_SHOWS_FOLDER});
-    buffer_release(&text);
 }
 
-void access_log_add(enum access_kind kind, const char *name)
+void access_log_add_known(enum access_kind kind, const char *name, int fd, bool is_absent)
 {
     if (log_fd < 0)
         return;
     int error = errno;
-    struct access access = {.kind = kind, .name = name};
-    if (kind == ACCESS_LOOK || kind == ACCESS_READ)
-        examine(&access);
+    struct access access = {kind, name, .found = DEPENDENCY_ABSENT};
+    if (!is_absent && (kind == ACCESS_LOOK || kind == ACCESS_READ))
+        examine(&access, fd);
     append(&access);
     errno = error;
+}
+
+void access_log_add(enum access_kind kind, const char *name)
+{
+    access_log_add_known(kind, name, -1, false);
 }
 
 void access_log_add_delay(uint64_t delay_ns)

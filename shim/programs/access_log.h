@@ -49,6 +49,10 @@ bool access_log_join(const char *path);
 /* Keeps errno. Except for ACCESS_READ it allocates nothing, so a child of vfork may call it. */
 void access_log_add(enum access_kind kind, const char *name);
 
+/* The same after the compiler's own call, whose outcome spares us a second walk along the path: it
+ * found the path absent, or it opened it as `fd`. Otherwise `fd` is -1. */
+void access_log_add_known(enum access_kind kind, const char *name, int fd, bool is_absent);
+
 /* Tells of time that this step spent on the remote, or waiting for another process's compile. */
 void access_log_add_delay(uint64_t delay_ns);
 

@@ -16,21 +16,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static bool digest_file(const char *path, struct digest *digest)
-{
-    struct buffer content = {0};
-    bool ok = file_read(path, DEPENDENCY_MAX_BYTES, &content);
-    *digest = digest_of(buffer_view(&content));
-    buffer_release(&content);
-    return ok;
-}
-
 static enum reason examine_files(struct program *program)
 {
     const struct command *command = &program->command;
     for (size_t i = 0; i < command->file_count; i++) {
         const struct command_file *file = &command->files[i];
-        if (file->role == OPTION_INPUT && !digest_file(file->path, &program->input_contents[i]))
+        if (file->role == OPTION_INPUT &&
+            !dependency_digest_of_file(file->path, &program->input_contents[i]))
             return REASON_SPECIAL_FILE;
         if (file->path == command->source)
             program->source_content = program->input_contents[i];
@@ -38,7 +30,8 @@ static enum reason examine_files(struct program *program)
                                              file_is_same_at(command->source, file->path)))
             return REASON_SPECIAL_OUTPUT;
     }
-    if (command->compiler->preprocesses && !digest_file(command->source, &program->source_content))
+    if (command->compiler->preprocesses &&
+        !dependency_digest_of_file(command->source, &program->source_content))
         return REASON_SPECIAL_FILE;
     return REASON_NONE;
 }
