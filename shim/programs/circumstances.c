@@ -15,8 +15,9 @@
     "LANGUAGE LC_ALL LC_CTYPE LC_MESSAGES "
 
 /* What these lead to is covered by other facts, or differs between any two real runs. */
-#define IDLE_VARIABLES \
-    " PATH PWD OLDPWD TMPDIR TMP TEMP SHLVL _ MFLAGS MAKELEVEL MAKE_TERMOUT MAKE_TERMERR "
+#define IDLE_VARIABLES                                                                     \
+    " PATH PWD OLDPWD TMPDIR TMP TEMP SHLVL _ MFLAGS MAKELEVEL MAKE_TERMOUT MAKE_TERMERR " \
+    "CC_PRINT_PROC_STAT CC_PRINT_PROC_STAT_FILE "
 
 bool circumstance_variable_matters(const char *name)
 {

@@ -1,9 +1,13 @@
 /* The command line of `clang -cc1`, the step that clang's driver runs once for the host and once
  * for each GPU architecture. Only the steps of a CUDA or HIP compile are ours. */
+#include "common/base/file.h"
 #include "common/config/config.h"
 #include "shim/programs/command.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static const struct option_row options[] = {
     {" -o ", OPTION_OUTPUT, 0},
@@ -18,18 +22,21 @@ static const struct option_row options[] = {
     {" -E -fsyntax-only ", OPTION_BYPASS, REASON_UNSERVED_MODE},
     {0}};
 
-/* A driver that has only one step runs it in its own process, where no hook sees it begin.
- * CCC_OVERRIDE_OPTIONS adds the option that prevents this; its leading "#" keeps clang from
- * reporting that. */
+/* A driver that has only one step runs it in its own process, where no hook sees it begin. When it
+ * is asked for each step's statistics, it starts a process instead. They go to a file in memory.
+ * The option -fno-integrated-cc1 would change the code, since -cuid hashes the command line. */
 static void make_driver_start_its_step(const struct command *command)
 {
     bool has_one_step = command_find(command, " --cuda-device-only --cuda-host-only "
                                               "--offload-device-only --offload-host-only ");
-    bool shows_options = command_find(command, " -v -### -MJ -grecord-command-line "
-                                               "-grecord-gcc-switches -frecord-command-line "
-                                               "-frecord-gcc-switches -fintegrated-cc1 ");
-    if (has_one_step && !shows_options)
-        setenv("CCC_OVERRIDE_OPTIONS", "# ^-fno-integrated-cc1", 0);
+    if (!has_one_step || getenv("CC_PRINT_PROC_STAT") ||
+        command_find(command, " -v -### -fproc-stat-report "))
+        return;
+    char path[64];
+    int fd = file_move_above_stdio(memfd_create("jitlens-statistics", MFD_CLOEXEC));
+    snprintf(path, sizeof(path), "/proc/%d/fd/%d", (int)getpid(), fd);
+    if (access(path, W_OK) == 0 && setenv("CC_PRINT_PROC_STAT_FILE", path, 1) == 0)
+        setenv("CC_PRINT_PROC_STAT", "1", 1);
 }
 
 static bool complete(struct command *command)
