@@ -274,7 +274,7 @@ static int report_library(struct dl_phdr_info *info, size_t size, void *context)
 
 static uint64_t loads_at_start;
 
-/* A library that was opened later, such as a plug-in of the host compiler, was not watched. */
+/* A library that was opened later, such as a converter of character sets, counts by its content. */
 static void check_late_libraries(void)
 {
     if (object_load_count() != loads_at_start)
@@ -315,20 +315,40 @@ static bool is_expanded_by_shell(char **word)
     return strpbrk(rest, "$`") != NULL;
 }
 
+static void report_option(const char *word)
+{
+    if (command_is_among(word, " -march -mtune -mcpu ") && strstr(word, "=native"))
+        refuse(REASON_NATIVE_TARGET);
+    if (command_is_among(word, " -fplugin -fpass-plugin -load ")) /* Its calls are not hooked. */
+        refuse(REASON_UNWATCHED_PROGRAM);
+    if (records_paths(word))
+        access_log_add(ACCESS_TRAIT, TRAIT_RECORDS_PATHS);
+    if (command_is_among(word, " --device-c "))
+        access_log_add(ACCESS_TRAIT, TRAIT_RELOCATABLE);
+}
+
+/* A host compiler replaces -march=native before it starts its own steps, so that option shows only
+ * where it was given. */
+static void report_option_file(const char *path)
+{
+    struct buffer text = {0};
+    char *rest = file_read(path, DEPENDENCY_MAX_BYTES, &text) ? (char *)text.data : NULL;
+    for (char *word; (word = strsep(&rest, " \t\r\n\"'"));)
+        report_option(word);
+    buffer_release(&text);
+}
+
 /* The arguments of each step are final, wherever nvcc took its own from. */
 static void report_traits(char **argv)
 {
     if (strstr(argv[0], "__nvcc_device_query"))
         refuse(REASON_NATIVE_TARGET);
+    if (argv[1] && is_expanded_by_shell(argv + 1))
+        access_log_add(ACCESS_TRAIT, TRAIT_RUNS_SCRIPT);
     for (char **word = argv + 1; *word; word++) {
-        if (command_is_among(*word, " -march -mtune -mcpu ") && strstr(*word, "=native"))
-            refuse(REASON_NATIVE_TARGET);
-        if (records_paths(*word))
-            access_log_add(ACCESS_TRAIT, TRAIT_RECORDS_PATHS);
-        if (command_is_among(*word, " --device-c "))
-            access_log_add(ACCESS_TRAIT, TRAIT_RELOCATABLE);
-        if (word == argv + 1 && is_expanded_by_shell(word))
-            access_log_add(ACCESS_TRAIT, TRAIT_RUNS_SCRIPT);
+        if (**word == '@')
+            report_option_file(*word + 1);
+        report_option(*word);
     }
 }
 

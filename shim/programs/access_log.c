@@ -155,6 +155,7 @@ uint64_t access_log_delay_ns(struct view accesses, uint64_t elapsed_ns)
 
 void access_log_add_all(struct view accesses)
 {
+    /* If the write fails, a start that is never settled keeps the result from being stored. */
     if (log_fd >= 0 && !file_write(log_fd, accesses))
         access_log_add(ACCESS_STARTS_PROGRAM, "");
 }

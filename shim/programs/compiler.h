@@ -29,8 +29,8 @@ struct command;
 
 struct compiler {
     const char *name;
-    /* A text that its executable holds, and no earlier one in the table does. Nor may the same
-     * compiler in the form of a library, which an application can link statically. */
+    /* A text in its executable. It must be absent from the earlier compilers of the table, and from
+     * this compiler's library form, which an application may have linked statically. */
     const char *mark;
     unsigned served_by;               /* Its bit in JITLENS_PROGRAMS; 0 if it is only recorded. */
     const struct option_row *options; /* They end with a zeroed row. */

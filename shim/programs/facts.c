@@ -42,11 +42,14 @@ static size_t find_file(const struct program *program, const char *path)
     return SIZE_MAX;
 }
 
-/* They tell of the machine, and no compiler's output is known to depend on them. */
+/* They tell of the machine, and no compiler's output is known to depend on them. But ordinary files
+ * can be reached through /proc: Bazel calls its working folder /proc/self/cwd. */
 static bool is_of_the_system(const char *path)
 {
+    if (dependency_path_within(path, "/proc"))
+        return !strstr(path, "/cwd") && !strstr(path, "/root");
     return command_is_among(path, " /dev/null /dev/tty /dev/urandom ") ||
-           dependency_path_within(path, "/sys") || dependency_path_within(path, "/proc");
+           dependency_path_within(path, "/sys");
 }
 
 /* Such a path leads to another file in each process. */
@@ -179,8 +182,9 @@ static void note_text(struct facts *facts, const struct access *read, struct dep
         facts_add_circumstance(facts, CIRCUMSTANCE_SOURCE_PATH, "");
 }
 
-/* A preprocessor does not search a folder that is also on its path under another name. Compilers
- * look at the working folder for other reasons, so that counts only if an option names it. */
+/* A preprocessor may warn that a folder on its path is missing, and does not search one that is
+ * also there under another name. Compilers look at the working folder for other reasons, so that
+ * counts only if an option names it. */
 static void note_folder(struct facts *facts, const char *path)
 {
     const struct program *program = facts->program;
@@ -188,10 +192,11 @@ static void note_folder(struct facts *facts, const char *path)
     struct stat status;
     bool is_working_folder = strcmp(path, program->working_folder) == 0 ||
                              (shell_folder && strcmp(path, shell_folder) == 0);
-    if (stat(path, &status) != 0 ||
-        (is_working_folder &&
-         !view_contains(buffer_view(&program->command.options), view_of_string(path))))
+    bool is_named = view_contains(buffer_view(&program->command.options), view_of_string(path));
+    if (stat(path, &status) != 0 || (is_working_folder && !is_named))
         return;
+    if (is_named && program->command.compiler->preprocesses)
+        trace_note_open(&facts->trace, path, &status, 0);
     const struct file_identity identity = {status.st_dev, status.st_ino};
     const char *first =
         find_first_path(&facts->folders, view_of(&identity, sizeof(identity)), path);
@@ -237,7 +242,8 @@ static void note_links(struct facts *facts, const char *path)
             continue;
         buffer_truncate(&part, 0);
         buffer_add(&part, view_of(path, size));
-        facts_add_circumstance(facts, CIRCUMSTANCE_LINK, buffer_string(&part));
+        if (!is_of_the_system(buffer_string(&part)))
+            facts_add_circumstance(facts, CIRCUMSTANCE_LINK, buffer_string(&part));
     }
     if (part.failed || facts->resolved.failed)
         trace_refuse(&facts->trace, REASON_OUT_OF_MEMORY);
@@ -257,8 +263,10 @@ static void note_trait(struct facts *facts, const char *trait)
     bool records_paths = strcmp(trait, TRAIT_RECORDS_PATHS) == 0;
     const struct compiler *compiler = facts->program->command.compiler;
     facts->is_relocatable |= strcmp(trait, TRAIT_RELOCATABLE) == 0;
-    if (strcmp(trait, TRAIT_RUNS_SCRIPT) == 0)
+    if (strcmp(trait, TRAIT_RUNS_SCRIPT) == 0) {
         facts_add_circumstance(facts, CIRCUMSTANCE_ENVIRONMENT, "");
+        facts_add_circumstance(facts, DEPENDENCY_WORKING_FOLDER, "");
+    }
     if (strcmp(trait, TRAIT_SHOWS_FOLDER) == 0 && compiler->is_driver)
         facts_add_circumstance(facts, CIRCUMSTANCE_SOURCE_PATH, "");
     if (records_paths && !compiler->only_assembles)
@@ -292,7 +300,6 @@ static bool is_look_at_folder(const struct access *access)
     return access->kind == ACCESS_LOOK && access->found == DEPENDENCY_FOLDER;
 }
 
-/* A step's own executable and libraries are in its key. */
 static void note_access(struct facts *facts, const struct access *access)
 {
     bool is_driver = facts->program->command.compiler->is_driver;
@@ -308,7 +315,7 @@ static void note_access(struct facts *facts, const struct access *access)
         note_trait(facts, access->name);
     else if (access->kind == ACCESS_REFUSAL)
         trace_refuse(&facts->trace, reason_from_name(access->name));
-    else if (access->kind == ACCESS_PROGRAM && is_driver)
+    else if (access->kind == ACCESS_PROGRAM && is_driver) /* A step's own are in its key. */
         note_program(facts, access->name);
     else if (access->kind == ACCESS_RESOLVE)
         note_links(facts, access->name);

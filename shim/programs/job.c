@@ -16,6 +16,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* nvcc passes the name to a shell within double quotes, where these characters change it. */
+static bool can_write_output(const struct command *command, const char *path)
+{
+    return output_file_can_be_replaced(path) && !file_is_same_at(command->source, path) &&
+           !(command->compiler->is_driver && strpbrk(path, "$`\"\\"));
+}
+
 static enum reason examine_files(struct program *program)
 {
     const struct command *command = &program->command;
@@ -26,8 +33,7 @@ static enum reason examine_files(struct program *program)
             return REASON_SPECIAL_FILE;
         if (file->path == command->source)
             program->source_content = program->input_contents[i];
-        if (command_file_is_output(file) && (!output_file_can_be_replaced(file->path) ||
-                                             file_is_same_at(command->source, file->path)))
+        if (command_file_is_output(file) && !can_write_output(command, file->path))
             return REASON_SPECIAL_OUTPUT;
     }
     if (command->compiler->preprocesses &&
@@ -74,8 +80,8 @@ static void add_source_name(struct key *key, struct program *program)
     }
 }
 
-/* A dependency file spells a name with a blank or a dollar in another way. So where there is one,
- * only names that are replaced stay out of the key. */
+/* nvcc's dependency file names the output, and may escape its characters. So with such a file, an
+ * output's name stays out of the key only if it is plain enough for a hit to replace it. */
 static void add_files(struct key *key, struct program *program)
 {
     struct command *command = &program->command;
@@ -107,7 +113,8 @@ static int add_library(struct dl_phdr_info *info, size_t size, void *context)
     return stamp_digest_is_blank(content);
 }
 
-/* Messages start with the name by which the compiler was called. */
+/* Messages start with the name by which the compiler was called. nvcc also finds its headers and
+ * steps from that name's folder, without resolving links. */
 static bool add_compiler(struct key *key, const struct program *program)
 {
     struct buffer executable = {0};
@@ -115,7 +122,8 @@ static bool add_compiler(struct key *key, const struct program *program)
         ancestors_executable(0, &executable);
     key_add(key, "executable", digest_view(&program->identity.content));
     key_add(key, "installed at", buffer_view(&executable));
-    key_add_string(key, "called", basename(program->command.argv[0]));
+    const char *called = program->command.argv[0];
+    key_add_string(key, "called", program->command.compiler->is_driver ? called : basename(called));
     buffer_release(&executable);
     return !object_walk(add_library,
                         &(struct library_listing){tiers_store(program->job.tiers), key});

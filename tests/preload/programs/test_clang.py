@@ -30,6 +30,24 @@ def test_a_lone_device_step_is_served(builder):
     assert uses == [["gfx906 miss"], ["gfx906 hit"]]
 
 
+def test_a_lone_device_step_keeps_its_cuid(builder):
+    """The name of a static variable holds the -cuid, a hash of the driver's command line."""
+    variable = "static __device__ int hidden; void *find() { return &hidden; }"
+    builder.write("k.hip", HIP_DECLARATIONS + variable)
+    argv = [*clang_for_hip(), "--offload-arch=gfx906", "--cuda-device-only", "-fgpu-rdc", "-S"]
+    for use in ("miss", "hit"):
+        compared = builder.compare(*argv, "k.hip", "-o", "k.s", outputs=["k.s"])
+        assert compared.steps() == [f"clang gfx906 {use}"]
+    assert "hidden.static." in (builder.root / "k.s").read_text()
+
+
+def test_a_compile_with_a_plug_in_is_a_bypass(builder):
+    builder.run("cc", "-shared", builder.write("plug.c", "int plug;"), "-o", "plug.so")
+    assert steps(builder, ["gfx906"], "--cuda-device-only", "-fplugin=./plug.so") == [
+        "gfx906 bypass"
+    ]
+
+
 def test_a_device_library_is_an_input(builder):
     def link_with(value):
         builder.write(

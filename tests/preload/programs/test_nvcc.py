@@ -4,6 +4,7 @@ import os
 import pty
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 from compiler_programs import HIT, KERNEL, MISS, NVCC, needs_cicc, without_path_hashes
@@ -81,6 +82,69 @@ def test_a_system_header_that_leads_to_other_neighbours_misses(builder, link):
         link.unlink(missing_ok=True)
         link.symlink_to(builder.root / version / (link.name if link.suffix else ""))
         assert cubin(builder, "-isystem", builder.root / "current-release").outcome == outcome
+
+
+@pytest.mark.parametrize("is_on_path", [False, True])
+def test_toolkits_that_link_to_one_nvcc_have_their_own_headers(builder, is_on_path):
+    """nvcc finds its profile from the path by which it was called, as Nix and Bazel need."""
+    builder.write("k.cu", "#include <value.h>\n" + KERNEL.replace("1", "VALUE"))
+    real = Path(NVCC).resolve()
+    profile = real.with_name("nvcc.profile").read_text().replace("$(_HERE_)", str(real.parent))
+    for value in (1, 2):
+        builder.write(f"{value}/nvcc.profile", profile + '\nINCLUDES += "-I$(_HERE_)" $(_SPACE_)\n')
+        builder.write(f"{value}/value.h", f"#define VALUE {value}")
+        (builder.root / f"{value}/nvcc").symlink_to(real)
+    for value, outcome in [(1, MISS), (2, MISS), (1, HIT)]:
+        folder = builder.root / str(value)
+        argv = ["nvcc" if is_on_path else folder / "nvcc", "-Ishort", "-cubin", "k.cu"]
+        env = {"PATH": f"{folder}:{real.parent}:{os.environ['PATH']}"} if is_on_path else {}
+        assert builder.compare(*argv, outputs=["k.cubin"], env=env).outcome == outcome
+
+
+@pytest.mark.parametrize("option", ["-I", "-isystem"])
+def test_a_header_that_is_reached_through_proc_counts(builder, option):
+    builder.write("k.cu", "#include <value.h>\n" + KERNEL.replace("1", "VALUE"))
+    for value, outcome in [(1, MISS), (2, MISS), (2, HIT)]:
+        builder.write("include/value.h", f"#define VALUE {value}")
+        env = {"PWD": "/proc/self/cwd"}
+        assert cubin(builder, option, "/proc/self/cwd/include", env=env).outcome == outcome
+
+
+def test_a_host_compiler_that_is_a_script_may_use_the_working_folder(builder):
+    source = builder.write("k.cu", "#include <value.h>\n" + KERNEL.replace("1", "VALUE"))
+    script = builder.write("bin/gcc", '#!/bin/sh\nexec /usr/bin/gcc -I"$PWD/made" "$@"\n')
+    script.chmod(0o755)
+    argv = [*builder.nvcc("-cubin"), "-ccbin", script, source]
+    for value, outcome in [(1, MISS), (2, MISS), (1, HIT)]:
+        folder = builder.write(f"{value}/made/value.h", f"#define VALUE {value}").parents[1]
+        assert builder.compare(*argv, outputs=["k.cubin"], cwd=folder).outcome == outcome
+
+
+def test_a_hit_does_not_hide_that_an_include_folder_is_gone(builder):
+    builder.write("k.cu", KERNEL)
+    (builder.root / "empty").mkdir()
+    options = ["-Iempty", "-Xcompiler=-Werror=missing-include-dirs"]
+    assert [cubin(builder, *options).outcome for _ in range(2)] == [MISS, HIT]
+    (builder.root / "empty").rmdir()
+    assert cubin(builder, *options).outcome == ("bypass", "compile_failed")
+
+
+def test_an_output_whose_name_a_shell_would_change_is_a_bypass(builder):
+    builder.write("k.cu", KERNEL)
+    cubin(builder)
+    argv = [*builder.nvcc("-cubin"), "k.cu", "-o", "b$x.cubin"]
+    compared = builder.compare(*argv, outputs=["b.cubin", "b$x.cubin"])
+    assert compared.outcome == ("bypass", "special_output")
+
+
+def test_a_step_is_no_variant_of_the_nvcc_that_started_it(builder):
+    builder.write("k.cu", KERNEL.replace("1", "VALUE"))
+    for value in (1, 2):
+        env = {"NVCC_APPEND_FLAGS": f"-DVALUE={value}"}
+        builder.run(*builder.nvcc("-cubin"), "k.cu", env=env)
+    text = builder.box.tool("report").stdout
+    assert "k.cu changed" in text
+    assert "variants" not in text
 
 
 def test_an_output_whose_name_starts_the_sources_is_not_replaced_there(builder):
@@ -275,6 +339,7 @@ def test_the_report_counts_the_time_of_steps_once(builder):
         (["-c", "other.cu"], "several_sources"),
         (["-E"], "unserved_mode"),
         (["-c", "-Xcompiler=-march=native"], "native_target"),
+        (["-cubin", "-Xcompiler=@native.txt"], "native_target"),
         (["-cubin", "-DWHEN=__DATE__"], "uses_clock"),
         (["-cubin", "-Dfill=("], "compile_failed"),
     ],
@@ -282,6 +347,7 @@ def test_the_report_counts_the_time_of_steps_once(builder):
 def test_what_cannot_be_modelled_is_a_named_bypass(builder, options, reason):
     builder.write("k.cu", KERNEL)
     builder.write("other.cu", "int other;")
+    builder.write("native.txt", "-O2\r\n'-march=native'")
     compared = builder.compare(
         *builder.nvcc(options[0]), "k.cu", *options[1:], outputs=["k.o", "k.cubin"]
     )
