@@ -63,16 +63,16 @@ static struct remote_request request_for(const struct remote *remote, struct dig
                                          struct digest token)
 {
     const struct config *config = remote->config;
-    return (struct remote_request){.address = &config->remote,
-                                   .key = key,
-                                   .timeout_ns = config->remote_timeout_ns,
-                                   .expiry_ns =
-                                       remote_is_writable(config) ? config->remote_expiry_ns : 0,
-                                   .token = token,
-                                   .lease_ns = config->claim_timeout_ns,
-                                   .ca = config->remote_ca,
-                                   .bearer_token = config->remote_token,
-                                   .detail = remote->detail};
+    return (struct remote_request){
+        .address = &config->remote,
+        .key = key,
+        .timeout_ns = config->remote_timeout_ns + remote->extra_timeout_ns,
+        .expiry_ns = remote_is_writable(config) ? config->remote_expiry_ns : 0,
+        .token = token,
+        .lease_ns = config->claim_timeout_ns,
+        .ca = config->remote_ca,
+        .bearer_token = config->remote_token,
+        .detail = remote->detail};
 }
 
 static void start_pause(struct remote_pause *pause, enum reason reason, uint64_t length_ns)
@@ -102,6 +102,22 @@ static bool pause_if_broken(struct remote *remote, enum reason reason)
     if (is_broken)
         start_pause(&remote->broken, reason, broken_pause_ns);
     return is_broken;
+}
+
+void remote_end_pause(struct remote *remote)
+{
+    remote->broken.until_ns = 0;
+}
+
+/* Waits, and gives true, if a request that has failed for the `count`th time is to be repeated. */
+static bool wait_to_retry(const struct remote *remote, enum reason reason, size_t count)
+{
+    static const uint64_t pauses_ns[] = {100 * NS_PER_MS, 400 * NS_PER_MS};
+    if (!remote->retries || count > ARRAY_COUNT(pauses_ns) ||
+        (reason != REASON_REMOTE_BUSY && reason != REASON_REMOTE_UNREACHABLE))
+        return false;
+    clock_sleep_ns(pauses_ns[count - 1]);
+    return true;
 }
 
 void remote_add_gain(struct remote *remote, int64_t gain_ns)
@@ -149,7 +165,11 @@ enum reason remote_get(struct remote *remote, struct digest key, const struct ma
     struct buffer signed_entry = {0};
     uint64_t start_ns = clock_monotonic_ns();
     struct remote_request request = request_for(remote, key, no_token);
-    reason = backend_of(remote)->get(&request, &signed_entry);
+    size_t count = 0;
+    do {
+        buffer_release(&signed_entry);
+        reason = backend_of(remote)->get(&request, &signed_entry);
+    } while (wait_to_retry(remote, reason, ++count));
     if (!reason)
         reason = signed_entry_unpack(buffer_view(&signed_entry), key, mac_key, entry);
     if (reason == REASON_NOT_CACHED)
@@ -159,24 +179,35 @@ enum reason remote_get(struct remote *remote, struct digest key, const struct ma
     return reason == REASON_CORRUPT_ENTRY ? REASON_REMOTE_CORRUPT : reason;
 }
 
+/* A back end may use up the bytes that it is given, so each attempt packs them anew. */
+static enum reason send_entry(const struct remote *remote, struct digest key,
+                              const struct mac_key *mac_key, const struct entry *entry)
+{
+    struct buffer signed_entry = {0};
+    struct remote_request request = request_for(remote, key, no_token);
+    enum reason reason = REASON_OUT_OF_MEMORY;
+    if (signed_entry_pack(entry, key, mac_key, &signed_entry))
+        reason = signed_entry.size > REMOTE_MAX_VALUE_BYTES
+                     ? REASON_ENTRY_TOO_LARGE
+                     : backend_of(remote)->put(&request, &signed_entry);
+    buffer_release(&signed_entry);
+    return reason;
+}
+
 enum reason remote_put(struct remote *remote, struct digest key, const struct mac_key *mac_key,
                        const struct entry *entry)
 {
-    struct buffer signed_entry = {0};
     enum reason reason = pause_reason(remote);
-    if (!reason && !signed_entry_pack(entry, key, mac_key, &signed_entry))
-        reason = REASON_OUT_OF_MEMORY;
-    if (!reason && signed_entry.size > REMOTE_MAX_VALUE_BYTES)
-        reason = REASON_ENTRY_TOO_LARGE;
-    if (!reason) {
-        uint64_t start_ns = clock_monotonic_ns();
-        remote_forget_absence(key);
-        struct remote_request request = request_for(remote, key, no_token);
-        reason = backend_of(remote)->put(&request, &signed_entry);
-        /* The entry may save another machine a compile or never be read, so it counts half. */
-        account(remote, start_ns, reason, reason ? 0 : entry->compile_ns / 2);
-    }
-    buffer_release(&signed_entry);
+    if (reason)
+        return reason;
+    uint64_t start_ns = clock_monotonic_ns();
+    remote_forget_absence(key);
+    size_t count = 0;
+    do
+        reason = send_entry(remote, key, mac_key, entry);
+    while (wait_to_retry(remote, reason, ++count));
+    /* The entry may save another machine a compile or never be read, so it counts half. */
+    account(remote, start_ns, reason, reason ? 0 : entry->compile_ns / 2);
     return reason;
 }
 
@@ -198,7 +229,7 @@ void remote_renew_lease(struct remote *remote, struct digest key, struct digest 
     enum lease_state state;
     struct remote_request request = request_for(remote, key, token);
     if (!pause_if_broken(remote, backend_of(remote)->lease(&request, &state)))
-        remote->broken.until_ns = 0;
+        remote_end_pause(remote);
 }
 
 /* This is sent even to a slow remote, or other machines would wait for the lease to expire. */

@@ -16,7 +16,9 @@ struct remote_pause {
 /* Set `config` and zero the rest. */
 struct remote {
     const struct config *config;
-    struct buffer *detail; /* Or NULL. See struct remote_request; only for a single thread. */
+    struct buffer *detail;     /* Or NULL. See struct remote_request; only for a single thread. */
+    bool retries;              /* Optional: a request that fails at once is sent again, twice. */
+    uint64_t extra_timeout_ns; /* Optional. */
     struct remote_pause broken, slow;
     _Atomic int64_t gain_ns; /* The time that it has saved, less the time that it has cost. */
 };
@@ -28,6 +30,9 @@ uint64_t remote_review(struct remote *remote);
 
 /* Adds to the balance that remote_review judges. A loss is negative. */
 void remote_add_gain(struct remote *remote, int64_t gain_ns);
+
+/* Lets the next request be sent, though the remote was broken a moment ago. */
+void remote_end_pause(struct remote *remote);
 
 bool remote_is_writable(const struct config *config);
 

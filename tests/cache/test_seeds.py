@@ -201,3 +201,17 @@ def test_bad_usage_names_its_cause_and_loses_nothing(box, arguments, message):
     (box.root / "kept").write_text("earlier")
     assert message in box.tool("cache", *arguments, status=2).stderr
     assert (box.root / "kept").read_text() == "earlier"
+
+
+def test_an_export_that_lacks_entries_does_not_replace_a_seed(machine):
+    first = machine()
+    first.work("ptx")
+    seed = first.export()
+    whole = seed.read_bytes()
+    second = machine()
+    assert "nothing to export" in second.tool("cache", "export", seed, status=2).stderr
+    assert second.work("ptx", env={"JITLENS_SEEDS": seed}) == "seed"
+    assert "was kept" in second.tool("cache", "export", "--last-run", seed, status=1).stderr
+    assert seed.read_bytes() == whole
+    second.tool("cache", "export", "--force", seed)
+    assert len(seed.read_bytes()) < len(whole)

@@ -1,13 +1,15 @@
 """Snapshots as entries: in the store, in seeds and on the remote, and when those fail."""
 
 import json
+import os
 import random
 import shutil
+import time
 from itertools import count
 
 import pytest
 from harness import FAKE, TOOL, files_under
-from servers import Redis, delayed, reserved_port
+from servers import Redis, delayed, proxied, reserved_port
 from sharing import finish
 from snapshots import TRITON, content_of, days_ago, fill, listed, noise, packs_of, restore, save
 
@@ -91,9 +93,8 @@ def test_an_old_seed_alone_restores_and_is_not_copied(machine):
     assert restore(reader)["tier"] == "seed"
     assert content_of(reader.home / TRITON) == FILES
     assert save(reader)["files"] == 0
-    assert [(row["name"], row["files"], row["tiers"]) for row in listed(reader)] == [
-        ("job", 3, ["seed"])
-    ]
+    assert [(row["name"], row["files"]) for row in listed(reader)] == [("job", 3)]
+    assert packs_of(reader) == []
 
     saved_on(reader, {"c": b"4"})
     assert restored_on(machine(seeds=reader.export())) == {**FILES, "c": b"4"}
@@ -106,6 +107,70 @@ def test_the_seed_of_a_run_has_its_snapshot_from_any_tier_and_no_other(machine):
     third = machine(seeds=second.export("--last-run"))
     assert [row["name"] for row in listed(third)] == ["job"]
     assert restored_on(third) == {**FILES, "other": b"x"}
+
+
+def next_seed(box, days, files, read=()):
+    """What a CI job exports that restores, reads and adds files, `days` ago."""
+    env = days_ago(days)
+    box.tool("snapshot", "restore", "job", env=env, status=None)
+    for name in read:
+        path = box.home / TRITON / name
+        os.utime(path, ns=(time.time_ns() - days * 86400 * 10**9, path.stat().st_mtime_ns))
+    fill(box.home / TRITON, files)
+    save(box, env={**env, "JITLENS_RUN": "ci"})
+    return box.export("--run", "ci")
+
+
+def test_a_chain_of_seeds_drops_what_is_unused_and_nothing_else(machine):
+    seed = next_seed(machine(), 50, {"used/a": "1", "unused/a": noise(1 << 20)})
+    seed = next_seed(machine(seeds=seed), 25, {}, read=["used/a"])
+    seed = next_seed(machine(seeds=seed), 0, {"new/a": "2"})
+    assert restored_on(machine(seeds=seed)) == {"used/a": b"1", "new/a": b"2"}
+    seed = next_seed(machine(seeds=seed), 0, {"new/b": "3"})  # An addition repacks.
+    assert seed.stat().st_size < 1 << 19
+
+
+def test_a_store_that_restored_from_the_remote_exports_the_snapshot(machine, remote):
+    saved_on(machine(remote=remote))
+    middle = machine(remote=remote)
+    restore(middle)
+    assert restored_on(machine(seeds=middle.export())) == FILES
+
+
+def test_an_export_says_that_the_remotes_copy_was_out_of_reach(machine):
+    saver = saved_on(machine(), env={"JITLENS_RUN": "ci"})
+    with reserved_port() as port:
+        env = {"JITLENS_REMOTE": f"redis://127.0.0.1:{port}"}
+        export = saver.tool("cache", "export", "--run", "ci", "ci.seed", env=env, status=1)
+    assert "remote_unreachable" in export.stderr
+
+
+@pytest.mark.parametrize(("lost_requests", "restored"), [(2, 3), (3, 0)])
+def test_a_brief_outage_of_the_remote_loses_no_new_file(machine, tmp_path, lost_requests, restored):
+    requests = count(1)
+
+    def cut_the_first(_):
+        if next(requests) <= lost_requests:
+            raise OSError
+
+    redis = Redis(tmp_path)
+    try:
+        saved_on(machine(remote=redis.url))
+        with proxied(redis.port, cut_the_first, len) as port:
+            job = machine(remote=f"redis://127.0.0.1:{port}", snapshot="job")
+            job.tool("run", "sh", "-c", f"mkdir -p ~/{TRITON}; printf 4 >~/{TRITON}/c")
+        assert job.records("snapshot")[0]["files"] == restored
+        assert restored_on(machine(remote=redis.url)) == {**FILES, "c": b"4"}
+    finally:
+        redis.stop()
+
+
+def test_a_lasting_store_mends_the_remote_once_a_day(machine, remote, tmp_path):
+    node = saved_on(machine(remote=remote, snapshot="job"), env=days_ago(2))
+    (pack,) = packs_of(node)
+    next((tmp_path / "remote").rglob(pack.name)).unlink()
+    node.tool("run", "true")
+    assert restored_on(machine(remote=remote)) == FILES
 
 
 def test_seeds_merge_when_read_and_when_imported(machine):
@@ -132,7 +197,7 @@ def test_a_thousand_files_take_a_few_requests(machine, tmp_path):
     try:
         with delayed(redis, 0) as (address, requests):
             saved_on(machine(remote=f"redis://{address}"), files)
-            assert sum(b"jitlens:" in request for request in requests) <= 6
+            assert sum(b"jitlens:" in request for request in requests) <= 7
             requests.clear()
             reader = machine(remote=f"redis://{address}", snapshot="job")
             assert [row["tiers"] for row in listed(reader)] == [["remote"]]
@@ -180,7 +245,7 @@ def test_a_first_save_asks_a_slow_remote_again_before_it_writes(machine, tmp_pat
             key = save(saved_on(machine()))["key"].encode()
             saved_on(machine(remote=f"redis://{address}"))
         asked = [b"\nSET\r" in request for request in requests if key in request]
-        assert asked == [False, False, True, False]
+        assert asked == [False, False, False, True, False]
     finally:
         redis.stop()
 

@@ -315,9 +315,21 @@ def test_a_changed_file_is_saved_again_and_an_old_copy_does_not_undo_that(anothe
     first = another()
     fill(first.home / TRITON, {"a/tuning": "old"})
     second = carried(another, first)
-    os.utime(fill(second.home / TRITON, {"a/tuning": "new"}) / "a/tuning", (1, 1))
+    fill(second.home / TRITON, {"a/tuning": "newer"})
     assert save(second)["files"] == 1
-    assert content_of(carried(another, first).home / TRITON) == {"a/tuning": b"new"}
+    assert content_of(carried(another, first).home / TRITON) == {"a/tuning": b"newer"}
+
+
+@pytest.mark.parametrize("name", ["a/tuning", "a/.ninja_log"])
+def test_a_copy_that_was_restored_late_does_not_undo_a_change(another, name):
+    first = another()
+    fill(first.home / TRITON, {name: "old"})
+    late = carried(another, first)
+    fill(first.home / TRITON, {name: "newer"})
+    save(first)
+    os.chown(late.home / TRITON / name, os.getuid(), os.getgid())
+    assert save(late)["files"] == 0
+    assert content_of(carried(another, late).home / TRITON) == {name: b"newer"}
 
 
 def test_what_no_run_has_used_for_thirty_days_drops_out(another):

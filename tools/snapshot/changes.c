@@ -11,20 +11,38 @@ struct update {
     const struct snapshot *snapshot;
     struct snapshot_index *index;
     struct file_list added;
+    bool has_later_use;
     uint64_t now_ns;
     struct snapshot_result *result;
 };
 
 /* To the day, so that most runs leave the index as it is. */
-static void note_use(const struct update *update, const struct snapshot_file *found)
+static void note_use(struct update *update, const struct snapshot_file *found)
 {
     struct snapshot_file *saved = files_find(update->index->files, found);
     uint64_t used_ns = MIN(found->used_ns, update->now_ns);
-    if (saved && used_ns > saved->used_ns + NS_PER_DAY)
+    if (saved && used_ns > saved->used_ns + NS_PER_DAY) {
         saved->used_ns = used_ns;
+        update->has_later_use = true;
+    }
 }
 
-/* A version that has lain here since before the snapshot's was made is not new. */
+/* Whether the snapshot has a version of one of these files that was written after all of them. A
+ * restore or a chown gives an old copy a recent time of change, but keeps its time of writing. */
+static bool is_outdated(const struct update *update, struct file_list found)
+{
+    uint64_t found_ns = 0;
+    uint64_t saved_ns = 0;
+    for (const struct snapshot_file *file = found.items; file < found.items + found.count; file++) {
+        const struct snapshot_file *saved = files_find(update->index->files, file);
+        found_ns = MAX(found_ns, file->modified_ns);
+        if (saved) /* A time of writing may have been set to the future. */
+            saved_ns = MAX(saved_ns, MIN(saved->modified_ns, saved->changed_ns));
+    }
+    return saved_ns > found_ns;
+}
+
+/* A file is not new if it last changed before the snapshot's version of it did. */
 static bool is_new(const struct update *update, const struct snapshot_file *found,
                    uint64_t changed_ns)
 {
@@ -71,16 +89,17 @@ static void add_folder(struct update *update, struct file_list folder)
     for (size_t i = 0; i < folder.count; i++)
         note_use(update, &folder.items[i]);
     if (files_are_bound(folder)) {
-        add_bound_folder(update, folder);
+        if (!is_outdated(update, folder))
+            add_bound_folder(update, folder);
         return;
     }
-    for (const struct snapshot_file *file = folder.items; file < folder.items + folder.count;
-         file++)
-        if (is_new(update, file, file->changed_ns))
+    for (struct snapshot_file *file = folder.items; file < folder.items + folder.count; file++)
+        if (is_new(update, file, file->changed_ns) &&
+            !is_outdated(update, (struct file_list){file, 1}))
             add_file(update, file, file->changed_ns);
 }
 
-/* An addition is lost to a later version of its bound folder. */
+/* Takes off the list of additions those that a later version of their bound folder displaced. */
 static void forget_superseded(struct update *update)
 {
     size_t count = 0;
@@ -99,9 +118,7 @@ static void keep_unit(struct file_list *kept, struct file_list unit)
     kept->count += unit.count;
 }
 
-/* An unused unit stays listed while it lies here, or the next save would take it for new. No
- * restore puts it back, so it goes with the first save from another container. */
-static void drop_unused(struct snapshot_index *index, struct file_list found)
+void changes_drop_unused(struct snapshot_index *index, struct file_list found)
 {
     uint64_t unused_before_ns = index_unused_before_ns(index);
     struct file_list kept = {index->files.items, 0};
@@ -109,10 +126,11 @@ static void drop_unused(struct snapshot_index *index, struct file_list found)
         if (files_last_use_ns(unit) >= unused_before_ns || files_find(found, unit.items))
             keep_unit(&kept, unit);
     index->files = kept;
+    index_place_chunks(index);
 }
 
-struct file_list changes_apply(const struct snapshot *snapshot, struct snapshot_index *index,
-                               struct file_list found, struct snapshot_result *result)
+struct changes changes_apply(const struct snapshot *snapshot, struct snapshot_index *index,
+                             struct file_list found, struct snapshot_result *result)
 {
     struct update update = {snapshot, index, .now_ns = clock_read_ns(CLOCK_REALTIME), result};
     result->busy_files = 0; /* An earlier attempt met the same files. */
@@ -122,9 +140,8 @@ struct file_list changes_apply(const struct snapshot *snapshot, struct snapshot_
         *ARRAY_PUSH(index->files.items, index->files.count) = update.added.items[i];
     index_settle_files(index);
     forget_superseded(&update);
-    drop_unused(index, found);
-    index_place_chunks(index);
-    return update.added;
+    changes_drop_unused(index, found);
+    return (struct changes){update.added, update.has_later_use};
 }
 
 void changes_drop_incomplete(struct snapshot_index *index)

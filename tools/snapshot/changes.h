@@ -3,11 +3,19 @@
 
 #include "tools/snapshot/snapshot.h"
 
+struct changes {
+    struct file_list added; /* The caller frees them. Their content is in no pack yet. */
+    bool has_later_use;     /* Some file was used at least a day after the index said. */
+};
+
 /* Adds the files of `found` that are new or have changed, notes which were used, and drops those
- * that were not for long. Gives the added files, which the caller frees. Their content is in no
- * pack yet. */
-struct file_list changes_apply(const struct snapshot *snapshot, struct snapshot_index *index,
-                               struct file_list found, struct snapshot_result *result);
+ * that were not for long. */
+struct changes changes_apply(const struct snapshot *snapshot, struct snapshot_index *index,
+                             struct file_list found, struct snapshot_result *result);
+
+/* Drops the units that have not been used for long, except those in `found`, which the next save
+ * would take for new. No restore puts them back, so they go with a save from another container. */
+void changes_drop_unused(struct snapshot_index *index, struct file_list found);
 
 /* Drops each unit of which some content is in no pack. */
 void changes_drop_incomplete(struct snapshot_index *index);

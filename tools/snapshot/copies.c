@@ -1,5 +1,7 @@
 #include "tools/snapshot/copies.h"
 
+#include "tools/snapshot/changes.h"
+
 struct digest copies_version(const struct entry *entry)
 {
     return entry->part_count ? digest_of(entry->parts[0].bytes) : (struct digest){0};
@@ -103,21 +105,31 @@ enum reason copies_import(struct tiers *tiers, struct digest key, const struct e
     return reason;
 }
 
-void copies_export(struct tiers *tiers, struct digest key, struct entry *entry)
+/* An older seed still lists the files that a save has dropped since. */
+static enum reason load_for_export(struct tiers *tiers, struct digest key,
+                                   struct snapshot_index *index)
+{
+    enum reason remote_failure = copies_load(tiers, key, index).remote_failure;
+    changes_drop_unused(index, (struct file_list){0});
+    return remote_failure;
+}
+
+enum reason copies_export(struct tiers *tiers, struct digest key, struct entry *entry)
 {
     struct snapshot_index index = {0};
     struct entry merged;
-    copies_load(tiers, key, &index);
+    enum reason remote_failure = load_for_export(tiers, key, &index);
     format_encode_index(&index, id_of(entry), &merged);
     entry_release(entry);
     *entry = merged;
     index_release(&index);
+    return remote_failure;
 }
 
 void copies_list_keys(struct tiers *tiers, struct digest key, struct keyed_rows *keys)
 {
     struct snapshot_index index = {0};
-    copies_load(tiers, key, &index);
+    load_for_export(tiers, key, &index);
     *KEYED_ROW(keys, key, struct digest) = key;
     for (size_t i = 0; i < index.pack_count; i++)
         *KEYED_ROW(keys, index.packs[i].key, struct digest) = index.packs[i].key;

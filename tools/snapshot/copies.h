@@ -33,8 +33,9 @@ enum reason copies_fetch_pack(struct tiers *tiers, const struct pack *pack);
 /* For `cache import`: merges a seed's copy into the local one. */
 enum reason copies_import(struct tiers *tiers, struct digest key, const struct entry *entry);
 
-/* For `cache export`: replaces *entry, a copy of an index, by the merge of all tiers' copies. */
-void copies_export(struct tiers *tiers, struct digest key, struct entry *entry);
+/* For `cache export`: replaces *entry, a copy of an index, by the merge of all tiers' copies.
+ * Gives the reason if the remote's copy was out of reach, and so is not in it. */
+enum reason copies_export(struct tiers *tiers, struct digest key, struct entry *entry);
 
 /* Adds the index's key, and the keys of its packs, to a table whose rows are keys. */
 void copies_list_keys(struct tiers *tiers, struct digest key, struct keyed_rows *keys);

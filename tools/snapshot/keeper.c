@@ -22,8 +22,8 @@ static const uint64_t quiet_ns = 5 * NS_PER_S;
 /* Caches that never go quiet are saved this often, and so a failed save is repeated. */
 static const uint64_t longest_delay_ns = 300 * NS_PER_S;
 
-/* False if the program ended within that time. The kernel names no sender once `ulimit -i` is
- * reached. */
+/* False if the program ended within that time, as a signal from our parent tells. A signal without
+ * a sender counts too, since the kernel drops that detail once `ulimit -i` is reached. */
 static bool pause_while_running(uint64_t pause_ns)
 {
     sigset_t finish;
@@ -146,13 +146,15 @@ void keeper_start(struct keeper *keeper, const struct config *config, char *run)
 }
 
 /* Only Ctrl-C cuts a save short. A launcher may well send SIGTERM twice, and SIGKILL follows. */
-static bool wait_for_exit(pid_t pid)
+static bool finish_and_wait(pid_t pid)
 {
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGINT);
     sigtimedwait(&signals, NULL, &(struct timespec){0}); /* The one that ended the program. */
     sigaddset(&signals, SIGCHLD);
+    if (kill(pid, FINISH_SIGNAL) != 0)
+        return false;
     int status = 0;
     pid_t ended;
     while ((ended = waitpid(pid, &status, WNOHANG)) == 0) {
@@ -168,6 +170,6 @@ void keeper_finish(struct keeper *keeper)
     if (!keeper->pid)
         return;
     bool is_alive = waitpid(keeper->pid, NULL, WNOHANG) == 0;
-    if (!is_alive || kill(keeper->pid, FINISH_SIGNAL) != 0 || !wait_for_exit(keeper->pid))
+    if (!is_alive || !finish_and_wait(keeper->pid))
         log_failure(&keeper->config, true, REASON_SNAPSHOT_INTERRUPTED);
 }

@@ -157,7 +157,8 @@ static bool needs_packing(const struct packing *work, struct chunk chunk)
            !intern_find(&work->packed, digest_view(&chunk.id));
 }
 
-/* Unless this very file gave the digest, only its content can tell. */
+/* An equal time of change means that the digest was taken from this very file. Any other file has
+ * to be read. */
 static bool has_same_content(const struct packing *work, const struct snapshot_file *file,
                              const struct snapshot_file *found)
 {

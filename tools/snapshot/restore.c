@@ -122,6 +122,16 @@ static void restore_caches(struct restore *restore)
     claim_release(&claim);
 }
 
+/* The store keeps the packs that came from the remote, and they are of no use without the index. */
+static void keep_index(const struct restore *restore)
+{
+    const struct snapshot *snapshot = restore->snapshot;
+    struct entry entry;
+    format_encode_index(&restore->index, snapshot->id, &entry);
+    copies_import(snapshot->tiers, snapshot->key, &entry);
+    entry_release(&entry);
+}
+
 struct snapshot_result snapshot_restore(struct snapshot *snapshot)
 {
     struct snapshot_result result = result_begin(snapshot->id, false);
@@ -130,6 +140,9 @@ struct snapshot_result snapshot_restore(struct snapshot *snapshot)
     result.exists = copies.tiers != 0;
     if (result.exists)
         restore_caches(&restore);
+    snapshot->has_read_remote_packs = result.has_tier && result.tier == TIER_REMOTE;
+    if (snapshot->has_read_remote_packs)
+        keep_index(&restore);
     result_fail(&result, copies.failure);
     if (!result.exists)
         result_fail(&result, REASON_NO_SNAPSHOT);

@@ -26,27 +26,45 @@ struct save {
     /* Of one attempt. */
     struct snapshot_index index;
     struct index_copies copies;
-    struct file_list added;
+    struct changes changes;
     struct entry entry;
 };
 
-/* False if there is nothing to write. A snapshot that only seeds have is not copied to the store
- * until a file is added. */
+/* False if the snapshot has grown too large. */
 static bool update_files(struct save *save)
 {
-    save->added = changes_apply(save->snapshot, &save->index, save->found, save->result);
+    save->changes = changes_apply(save->snapshot, &save->index, save->found, save->result);
     const struct file_list files = save->index.files;
     if (files.count > SNAPSHOT_MAX_FILES || files_size_bytes(files) > SNAPSHOT_MAX_BYTES) {
         result_fail_for_size(save->result, files.count, "what was saved before");
         return false;
     }
-    return (save->copies.tiers & ~tier_bit(TIER_SEED)) || save->added.count;
+    return true;
+}
+
+/* Whether the store or the remote needs the packs. Content that only seeds have is not copied until
+ * a file is added. */
+static bool needs_packs(const struct save *save)
+{
+    unsigned tiers = save->copies.tiers;
+    bool is_in_seeds = (tiers & tier_bit(TIER_SEED)) && !(tiers & tier_bit(TIER_REMOTE));
+    for (size_t i = 0; i < save->index.pack_count; i++)
+        is_in_seeds &= (save->index.packs[i].tiers & tier_bit(TIER_SEED)) != 0;
+    return save->changes.added.count || (tiers && !is_in_seeds);
+}
+
+/* A seed that is exported later needs the times of use, or it would drop files that are in use. */
+static void keep_times_of_use(struct save *save)
+{
+    format_encode_index(&save->index, save->snapshot->id, &save->entry);
+    result_fail(save->result,
+                store_put(tiers_store(save->snapshot->tiers), save->snapshot->key, &save->entry));
 }
 
 static void count_added(struct save *save)
 {
-    for (const struct snapshot_file *file = save->added.items;
-         file < save->added.items + save->added.count; file++)
+    const struct file_list added = save->changes.added;
+    for (const struct snapshot_file *file = added.items; file < added.items + added.count; file++)
         if (files_find(save->index.files, file))
             result_count(save->result, file);
 }
@@ -76,6 +94,14 @@ struct upload {
     _Atomic enum reason failure;
 };
 
+/* A remote expires the packs that nobody reads, and a machine whose store has them never does. So
+ * such a machine checks them when it notes a later use, which happens about once a day. */
+static bool checks_remote(const struct save *save)
+{
+    return save->snapshot->checks_remote ||
+           (save->changes.has_later_use && !save->snapshot->has_read_remote_packs);
+}
+
 static void *upload_packs(void *context)
 {
     struct upload *upload = context;
@@ -83,7 +109,7 @@ static void *upload_packs(void *context)
     for (size_t i = upload->next_pack++; i < save->index.pack_count && !upload->failure;
          i = upload->next_pack++) {
         const struct pack *pack = &save->index.packs[i];
-        if ((pack->tiers & tier_bit(TIER_REMOTE)) && !save->snapshot->checks_remote)
+        if ((pack->tiers & tier_bit(TIER_REMOTE)) && !checks_remote(save))
             continue;
         struct entry entry;
         enum reason reason = store_get(tiers_store(save->snapshot->tiers), pack->key, &entry);
@@ -99,7 +125,7 @@ static void *upload_packs(void *context)
 static enum reason send_packs(const struct save *save)
 {
     struct upload upload = {.save = save};
-    workers_run(upload_packs, &upload);
+    workers_run(save->snapshot->tiers, upload_packs, &upload);
     return upload.failure;
 }
 
@@ -140,9 +166,14 @@ static bool try_to_save(struct save save)
 {
     save.copies = copies_load(save.snapshot->tiers, save.snapshot->key, &save.index);
     save.result->exists = save.copies.tiers != 0;
-    bool is_done = !update_files(&save) || !write_locally(&save) || write_remote(&save);
+    bool is_done = true;
+    bool fits = update_files(&save);
+    if (fits && needs_packs(&save))
+        is_done = !write_locally(&save) || write_remote(&save);
+    else if (fits && save.changes.has_later_use)
+        keep_times_of_use(&save);
     entry_release(&save.entry);
-    free(save.added.items);
+    free(save.changes.added.items);
     index_release(&save.index);
     return is_done;
 }
@@ -165,12 +196,25 @@ static void save_in_turn(struct save save)
     claim_release(&claim);
 }
 
+/* A container has no later chance to save, so an earlier fault of the remote is forgotten. The
+ * remote is tried before the turn, so that ranks wait out a frozen one together. */
+static void try_remote_again(const struct snapshot *snapshot)
+{
+    struct remote *remote = tiers_remote(snapshot->tiers);
+    if (!remote || !remote_is_writable(snapshot->config))
+        return;
+    remote_end_pause(remote);
+    copies_remote_version(snapshot->tiers, snapshot->key);
+}
+
 struct snapshot_result snapshot_save(struct snapshot *snapshot)
 {
     struct snapshot_result result = result_begin(snapshot->id, true);
     result_fail(&result, store_check_writable(tiers_store(snapshot->tiers)));
-    if (!result.reason)
+    if (!result.reason) {
+        try_remote_again(snapshot);
         save_in_turn((struct save){snapshot, .result = &result});
+    }
     result_end(&result);
     return result;
 }

@@ -7,6 +7,8 @@ void snapshot_open(struct snapshot *snapshot, struct snapshot_id id, const struc
 {
     *snapshot = (struct snapshot){id, format_index_key(id), config, tiers_open(config, store),
                                   .folders = caches_find(config)};
+    if (tiers_remote(snapshot->tiers))
+        tiers_remote(snapshot->tiers)->retries = true;
 }
 
 void snapshot_close(struct snapshot *snapshot)

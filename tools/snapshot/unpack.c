@@ -162,7 +162,7 @@ static void write_content(struct unpacking *work, const struct snapshot_index *i
             *ARRAY_PUSH(work->pieces, work->piece_count) = (struct piece){
                 file, number * CHUNK_BYTES, index_place_of(index, file_chunk(file, number).id)};
     SORT(work->pieces, work->piece_count, compare_pieces);
-    workers_run(unpack_packs, work);
+    workers_run(work->snapshot->tiers, unpack_packs, work);
     free(work->pieces);
 }
 

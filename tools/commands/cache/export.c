@@ -9,6 +9,8 @@
 #include "tools/logs/used_keys.h"
 #include "tools/snapshot/copies.h"
 
+#include <stdlib.h>
+
 static const struct output_kind seed_kind = {.name = "a seed", .start = "JITLENSS"};
 
 static struct {
@@ -42,6 +44,12 @@ static bool is_wanted(const char *kind)
     return tiers_kind_travels(kind) || (request.with_inputs && strcmp(kind, INPUT_KIND) == 0);
 }
 
+static void note_failure(struct exporter *exporter, enum reason reason)
+{
+    if (reason && exporter->left_out++ == 0)
+        exporter->first_failure = reason;
+}
+
 /* With TIER_LOCAL as `last`, reads no other tier. */
 static enum reason copy_entry(struct exporter *exporter, struct digest key, enum tier last)
 {
@@ -55,17 +63,11 @@ static enum reason copy_entry(struct exporter *exporter, struct digest key, enum
     if (!reason && strcmp(entry.kind, CUBIN_LIST_KIND) == 0 && last != TIER_LOCAL)
         reason = cubin_list_export(exporter->tiers, key, &entry);
     if (!reason && strcmp(entry.kind, SNAPSHOT_KIND) == 0 && last != TIER_LOCAL)
-        copies_export(exporter->tiers, key, &entry);
+        note_failure(exporter, copies_export(exporter->tiers, key, &entry));
     if (!reason && is_wanted(entry.kind))
         write_entry(exporter, key, &entry);
     entry_release(&entry);
     return reason;
-}
-
-static void note_failure(struct exporter *exporter, enum reason reason)
-{
-    if (reason && exporter->left_out++ == 0)
-        exporter->first_failure = reason;
 }
 
 static bool copy_record(void *context, const struct store_record *record)
@@ -129,6 +131,31 @@ static int summarise(const struct exporter *exporter, FILE *out)
     return EXIT_CHECK_FAILED;
 }
 
+static bool holds_entries(const char *path)
+{
+    struct seed seed;
+    struct seed_slot *slots = NULL;
+    size_t count = 0;
+    if (!seed_open(&seed, path))
+        seed_list(&seed, &slots, &count);
+    seed_close(&seed);
+    free(slots);
+    return count > 0;
+}
+
+/* The old seed may have the only copy of what the new one lacks. */
+static int refuse_to_replace(const struct exporter *exporter, const char *path)
+{
+    if (!exporter->left_out)
+        return error_print("there is nothing to export, so '%s' was kept; --force replaces it",
+                           path);
+    error_print("'%s' was kept, since the new seed would lack %llu of the entries: %s (%s); "
+                "--force replaces it",
+                path, (unsigned long long)exporter->left_out, reason_cause(exporter->first_failure),
+                reason_name(exporter->first_failure));
+    return EXIT_CHECK_FAILED;
+}
+
 static int write_seed(const char *path, const struct used_keys *used)
 {
     struct mac_key mac_key;
@@ -141,13 +168,16 @@ static int write_seed(const char *path, const struct used_keys *used)
 
     struct exporter exporter = {.store = command_store(),
                                 .tiers = tiers_open(command_config(), command_store()),
-
                                 .writer = {.stream = file.stream, .mac_key = &mac_key}};
     reason = fill(&exporter, used);
+    bool would_lose = !reason && (exporter.left_out || !exporter.writer.count) && !request.force &&
+                      file.temporary && holds_entries(path);
     seed_writer_release(&exporter.writer);
     tiers_close(exporter.tiers);
-    if (!output_file_close(&file, !reason))
+    if (!output_file_close(&file, !reason && !would_lose))
         return output_file_error(path, &seed_kind);
+    if (would_lose)
+        return refuse_to_replace(&exporter, path);
     return reason ? error_cannot("read", command_config()->store.folder, reason)
                   : summarise(&exporter, output_file_is_stdout(path) ? stderr : stdout);
 }
@@ -177,7 +207,8 @@ static const struct command_option options[] = {
     {"--logs", "DIR", "Only what the processes of these logs used", .text = &request.logs},
     {"--with-inputs", NULL, "Add source and PTX, for 'jitlens warm' to replay",
      .flag = &request.with_inputs},
-    {"--force", NULL, "Replace a file that is not a seed", .flag = &request.force},
+    {"--force", NULL, "Replace any file, even with a seed that lacks entries",
+     .flag = &request.force},
     OPTION_LOG_DIR,
     {0},
 };

@@ -58,7 +58,8 @@ static enum reason import_entry(struct importer *importer, const struct seed *se
     reason = is_input || tiers_kind_travels(entry.kind) ? keep(importer, slot->key, &entry)
                                                         : REASON_NONE;
     entry_release(&entry);
-    if (reason == REASON_NOT_CACHED || reason == REASON_CORRUPT_ENTRY) /* Of a manifest. */
+    /* These two come from an entry that had to be parsed, to merge it with the store's copy. */
+    if (reason == REASON_NOT_CACHED || reason == REASON_CORRUPT_ENTRY)
         return reason == REASON_NOT_CACHED ? REASON_SEED_VERSION : REASON_CORRUPT_SEED;
     importer->store_failure = reason;
     return REASON_NONE;
