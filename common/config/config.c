@@ -91,16 +91,17 @@ static bool is_key_file(size_t index)
 }
 
 /* Without a key file, unsigned entries are accepted. So when a mistake may have hidden the user's
- * key file, we set an unusable one, which turns seeds and the remote off. A setting from a source
- * that ranks higher still wins. `file` has the mistake; NULL is the environment. */
+ * key file, we set an unusable one, which turns seeds and the remote off. The variable itself, or a
+ * file that ranks higher, still wins. `file` has the mistake; NULL is the environment. */
 static void doubt_key_file(struct config *config, const struct config_file *file, const char *why)
 {
     size_t index = 0;
     while (!is_key_file(index))
         index++;
     struct config_origin *origin = &config->origins[index];
-    bool is_outranked = file && origin->is_set &&
-                        !view_equal(view_of_string(origin->file), buffer_view(&file->path));
+    bool is_outranked = origin->is_set &&
+                        (file ? !view_equal(view_of_string(origin->file), buffer_view(&file->path))
+                              : !origin->file);
     if (config->key_file || is_outranked)
         return;
     free(origin->file);

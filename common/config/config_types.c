@@ -229,13 +229,28 @@ static bool add_path(struct buffer *list, struct view typed)
     return ok && !list->failed;
 }
 
+/* A colon ends a path. So does a comma before an absolute path, since other lists take commas. */
+static bool next_path(struct view *rest, struct view *path)
+{
+    for (size_t i = 0; i < rest->size && rest->data[i] != ':'; i++) {
+        struct view next = view_of(rest->data + i + 1, rest->size - i - 1);
+        if (rest->data[i] == ',' && (view_starts_with(text_trim(next), view_of_string("/")) ||
+                                     view_starts_with(text_trim(next), view_of_string("~/")))) {
+            *path = view_of(rest->data, i);
+            *rest = next;
+            return true;
+        }
+    }
+    return text_next_field(rest, ':', path);
+}
+
 static bool parse_paths(struct view text, void *field)
 {
     struct buffer list = {0};
     bool ok = true;
     if (text_means_none(text))
         return true;
-    for (struct view item; ok && text_next_field(&text, ':', &item);)
+    for (struct view item; ok && next_path(&text, &item);)
         ok = text_trim(item).size == 0 || add_path(&list, text_trim(item));
     if (ok)
         *(char **)field = (char *)list.data;

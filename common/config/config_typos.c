@@ -53,15 +53,40 @@ static bool is_near(struct view typed, const char *name)
     return suggestion.best && suggestion.distance <= MAX_DISTANCE;
 }
 
+static const char *const key_words[] = {"key", "secret", "sign", "hmac"};
+
+static bool is_near_key_file(struct view name)
+{
+    return is_near(name, "KEY_FILE") || is_near(name, PREFIX "KEY_FILE");
+}
+
 bool config_typos_suggest_key_file(struct view typed)
 {
-    static const char *const words[] = {"key", "secret", "sign", "hmac"};
-    for (size_t i = 0; i < ARRAY_COUNT(words); i++)
-        if (mentions(typed, words[i]))
+    for (size_t i = 0; i < ARRAY_COUNT(key_words); i++)
+        if (mentions(typed, key_words[i]))
             return true;
     struct view name = typed;
     text_next_word(&typed, &name);
-    return is_near(name, "KEY_FILE") || is_near(name, PREFIX "KEY_FILE");
+    return is_near_key_file(name);
+}
+
+static bool starts_with_word(struct view text, const char *word)
+{
+    struct view start;
+    return view_slice(text, 0, strlen(word), &start) && text_is_word(start, word);
+}
+
+/* Other programs set variables too, so this is stricter than for a line of our own file. Kubernetes
+ * sets JITLENS_VALKEY_PORT for a service called jitlens-valkey. */
+static bool variable_suggests_key_file(struct view name)
+{
+    if (!starts_with_word(name, "jitlens"))
+        return mentions(name, "key") && is_near(name, PREFIX "KEY_FILE");
+    for (struct view rest = name, part; text_next_field(&rest, '_', &part);)
+        for (size_t i = 0; i < ARRAY_COUNT(key_words); i++)
+            if (starts_with_word(part, key_words[i]))
+                return true;
+    return is_near_key_file(name);
 }
 
 static bool is_setting(struct view name)
@@ -76,9 +101,7 @@ struct view config_typos_key_variable(void)
 {
     for (char **entry = environ; entry && *entry && !getauxval(AT_SECURE); entry++) {
         struct view name = view_of(*entry, strcspn(*entry, "="));
-        bool is_ours = mentions(name, "jitlens") ||
-                       (mentions(name, "key") && is_near(name, PREFIX "KEY_FILE"));
-        if (is_ours && !is_setting(name) && config_typos_suggest_key_file(name))
+        if (variable_suggests_key_file(name) && !is_setting(name))
             return name;
     }
     return (struct view){0};

@@ -182,6 +182,8 @@ def test_a_link_to_a_lost_file_lets_nothing_unsigned_through(machine, unsigned):
     [
         ("max_siez = 1G\n[cache]\n# keyfile = /k\nseeds = /keys/a=b", {}, ""),
         ("", {"KEY_FILE": "/k", "JITLENS_LOG_FILE": "/l"}, ""),
+        ("", {"JITLENS_VALKEY_SERVICE_HOST": "h", "CI_JITLENS_CACHE_KEY": "1"}, ""),
+        ("", {"JITLENS_CACHE_KEY": "1", "JITLENS_KEY_FILE": "none"}, ""),
         ("keyfile = /j", {"JITLENS_KEY_FILE": "none"}, ""),
         ("keyfile = /j\nkey_file = /k", {}, "/k"),
         ("key_file = /k", {"JITLENS_KEY_FILE": ""}, "/k"),
