@@ -99,6 +99,12 @@ static size_t find_setting(struct view name)
     return index;
 }
 
+/* Takes the word at *next as a value. NULL in "--html --json", where the value was forgotten. */
+static const char *take_value(char ***next)
+{
+    return **next && strncmp(**next, "--", 2) != 0 ? *(*next)++ : NULL;
+}
+
 /* The value goes into the environment, where child processes find it too. */
 static int take_setting(const char *word, char ***next)
 {
@@ -106,7 +112,7 @@ static int take_setting(const char *word, char ***next)
     size_t index = find_setting(view_of(word, (size_t)length));
     if (index == config_count())
         return error_in_usage("unknown option '%.*s'", length, word);
-    const char *value = word[length] ? word + length + 1 : *(*next)++;
+    const char *value = word[length] ? word + length + 1 : take_value(next);
     if (!value)
         return error_in_usage("%s needs a value", word);
     const char *expected = config_check(index, value);
@@ -171,6 +177,6 @@ int options_take(const struct command_option *options, char ***next)
         return apply_value(option, rest + (*rest == '='));
     if (!option->value || *option->value == '[')
         return EXIT_FINE;
-    /* In "--html --json" the value was forgotten: the next option must not be taken for it. */
-    return apply_value(option, **next && strncmp(**next, "--", 2) != 0 ? *(*next)++ : "");
+    const char *value = take_value(next);
+    return apply_value(option, value ? value : "");
 }

@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <sys/param.h>
 
 struct log_heading log_heading_of(const cJSON *record)
 {
@@ -104,6 +105,26 @@ static int compare_files(const void *left, const void *right)
                       {a->device, b->device}, {a->inode, b->inode});
 }
 
+/* A log without a heading names no run. If it was written while `run` went on, it may be of that
+ * run. Only a run that is still the latest has no known end. */
+static void note_headless_logs(const struct log_set *set, const char *run, bool is_latest,
+                               struct log_problems *problems)
+{
+    const struct log_file *end = set->files + set->count;
+    uint64_t start_s = UINT64_MAX, end_s = is_latest ? UINT64_MAX : 0;
+    for (const struct log_file *file = set->files; file < end; file++) {
+        if (file->heading.run == run) {
+            start_s = MIN(start_s, file->heading.start_us / 1000000);
+            end_s = MAX(end_s, (uint64_t)file->written_at);
+        }
+    }
+    for (const struct log_file *file = set->files; file < end; file++)
+        if (!file->heading.format && (uint64_t)file->written_at >= start_s &&
+            (uint64_t)file->written_at <= end_s)
+            problems_add(problems, file->path, 0,
+                         "its first line is damaged, so its run is unknown");
+}
+
 struct log_set log_set_find(struct log_selection selection, struct log_problems *problems)
 {
     struct log_set set = {0};
@@ -117,6 +138,8 @@ struct log_set log_set_find(struct log_selection selection, struct log_problems 
         run = set.files[set.count - 1].heading.run;
         first = run ? 0 : set.count - 1; /* A process that names no run is a run of its own. */
     }
+    if (run)
+        note_headless_logs(&set, run, !selection.run, problems);
     for (size_t i = first; i < set.count; i++) {
         bool is_repeat = kept && compare_files(&set.files[kept - 1], &set.files[i]) == 0;
         if (!is_repeat && (!run || set.files[i].heading.run == run))

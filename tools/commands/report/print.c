@@ -105,6 +105,18 @@ static int close_outputs(struct report *report, bool keep)
     return exit_code;
 }
 
+/* The log of compiler programs does not show that any load was watched. */
+static bool has_log_to_check(const struct report *report)
+{
+    const unsigned on_compiles = 1U << ON_MISS | 1U << ON_BYPASS | 1U << ON_ERROR;
+    bool can_show_loads = false;
+    for (const struct log_file *file = report->logs.files;
+         file < report->logs.files + report->logs.count; file++)
+        can_show_loads |= !file->heading.is_tool && !file->heading.is_for_programs;
+    return report->summary.processes &&
+           (can_show_loads || !(report->request->fail_on & ~on_compiles));
+}
+
 static int print_logs(struct report *report)
 {
     const struct report_request *request = report->request;
@@ -119,7 +131,7 @@ static int print_logs(struct report *report)
     bool has_input = summary->processes || !summary->problems.has_unreadable;
     if (close_outputs(report, has_input) != EXIT_FINE || summary->problems.has_unreadable)
         return EXIT_BAD_INPUT;
-    if (request->fail_on && !summary->processes)
+    if (request->fail_on && !has_log_to_check(report))
         return error_print("--fail-on has no log to check");
     return fail_on_check(request->fail_on, request->allowed, summary);
 }
