@@ -17,7 +17,8 @@ enum reason outcome_reason(const struct outcome *outcome)
 {
     if (outcome->use == CACHE_BYPASS)
         return outcome->bypass;
-    if (outcome->store_fault || outcome->use == CACHE_HIT)
+    /* A hit in NVIDIA's cache comes after all our tiers have failed, and must not hide why. */
+    if (outcome->store_fault || (outcome->use == CACHE_HIT && outcome->tier != TIER_NVIDIA))
         return outcome->store_fault;
     return outcome->lookup_fault;
 }

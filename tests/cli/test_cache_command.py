@@ -57,3 +57,14 @@ def test_an_odd_folder_name_stays_text(box):
     env = {"JITLENS_CACHE_DIR": f"{box.root}/a\x1b[2J\udcffb"}
     assert stats(box, **env)["folder"] == f"{box.root}/a\x1b[2J\ufffdb"
     assert "\x1b" not in box.tool("cache", "stats", env=env).stdout
+
+
+@pytest.mark.parametrize("action", ["stats", "verify", "trim", "clear"])
+def test_a_remotes_folder_or_a_file_is_no_store(machine, tmp_path, action):
+    remote = tmp_path / "remote"
+    remote.mkdir()
+    writer = machine(remote=remote)
+    writer.work("ptx")
+    for path, cause in [(remote, "a remote's folder"), (writer.header, "not a folder")]:
+        assert cause in writer.tool("cache", action, "--cache-dir", path, status=2).stderr
+    assert machine(remote=remote).work("ptx") == "remote"

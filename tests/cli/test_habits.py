@@ -207,3 +207,18 @@ def test_warm_says_how_to_warm_nvrtc(box, images):
         assert advice in box.tool("warm", path).stdout
     assert advice not in box.tool("warm", images.ptx()).stdout
     assert json.loads(box.tool("warm", "--json", HOSTS / "nvrtc_host").stdout)["tasks"] == []
+
+
+def test_a_short_form_takes_an_attached_value(box):
+    box.tool("-M5G")
+    box.tool("--set-config=mode=observe")
+    assert [box.tool(word).stdout for word in ("-kmax_size", "--get-config=mode")] == [
+        "5G\n",
+        "observe\n",
+    ]
+
+
+def test_paths_may_have_commas_between_them(box):
+    env = {"JITLENS_SNAPSHOT_DIRS": "/a,/b,c, ~/d:/e"}
+    paths = box.tool("config", "get", "snapshot_dirs", env=env).stdout
+    assert paths == f"/a:/b,c:{box.home}/d:/e\n"

@@ -10,7 +10,8 @@ import subprocess
 import sys
 
 import pytest
-from harness import SHIM, TIMEOUT_S, TOOL, sanitizer_runtimes
+from harness import HOSTS, SHIM, TIMEOUT_S, TOOL, sanitizer_runtimes, toolkit_program
+from scripted import use
 
 
 def shell(box, script, *options, **more):
@@ -217,3 +218,35 @@ def test_only_the_default_log_folder_is_pruned(box):
 
 def test_fail_on_does_not_pass_a_run_that_left_no_log(box):
     assert "no log to check" in box.tool("run", "--fail-on", "ptx_jit", "true", status=2).stderr
+
+
+@pytest.mark.parametrize("word", ["--fail-on=ptx_jit", "--"])
+def test_a_forgotten_value_is_not_taken_from_the_next_option(box, word):
+    assert (
+        "--snapshot needs a value" in box.tool("run", "--snapshot", word, "true", status=2).stderr
+    )
+
+
+def test_a_script_with_crlf_is_not_called_missing(box):
+    script = box.root / "job.sh"
+    script.write_bytes(b"#!/bin/sh\r\ntrue\r\n")
+    script.chmod(0o755)
+    assert "CRLF" in box.tool("run", script, status=127).stderr
+
+
+def test_a_compilers_log_does_not_pass_a_check_of_loads(box, images):
+    command = [toolkit_program("ptxas"), "-arch=sm_90", images.ptx(), "-o", "k.cubin"]
+    assert "no log to check" in box.tool("run", "--fail-on=ptx_jit", *command, status=2).stderr
+    box.tool("run", "--fail-on=miss", *command)
+
+
+@pytest.mark.parametrize("size", [0, 50])
+def test_a_log_that_lost_its_heading_fails_the_check(box, images, size):
+    loads = [f"{HOSTS}/host {use(image)}" for image in (images.fatbin(sass=[90]), images.ptx())]
+    box.tool("run", "--log-dir=kept", "sh", "-c", ";".join(loads))
+    (log,) = [path for path in (box.root / "kept").iterdir() if "ptx_jit" in path.read_text()]
+    written = log.stat()
+    os.truncate(log, size)
+    os.utime(log, ns=(written.st_atime_ns, written.st_mtime_ns))
+    report = box.tool("report", "--log-dir=kept", "--fail-on=ptx_jit", status=2)
+    assert log.name in report.stderr

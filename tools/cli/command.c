@@ -60,6 +60,7 @@ int command_execute(const struct command *command, char **words)
 {
     error_set_command(command->name);
     const struct command_option *shared = command->actions ? command->options : NULL;
+    int (*check)(void) = command->check;
     if (command_take_settings(shared, &words) != EXIT_FINE)
         return EXIT_BAD_INPUT;
     if (command->actions && !command->run && !*words)
@@ -74,6 +75,8 @@ int command_execute(const struct command *command, char **words)
         words++;
     }
     int exit_code = parse(command, shared, words);
+    if (exit_code == EXIT_FINE && check)
+        exit_code = check();
     if (exit_code == EXIT_FINE)
         exit_code = command->run(words);
     command_close_store();

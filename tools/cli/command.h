@@ -23,6 +23,7 @@ struct command {
     /* The commands that the next word chooses from, ending with NULL. Each also takes the settings
      * among `options`. `run`, which may then be NULL, is for a command line with no action. */
     const struct command *const *actions;
+    int (*check)(void); /* Or NULL. Runs before any action, and stops it unless it gives 0. */
 };
 
 /* NULL if the list, which ends with NULL, has no command of that name. */

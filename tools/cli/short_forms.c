@@ -47,11 +47,29 @@ static char **join(const char *const *first, char **rest)
     return joined;
 }
 
+/* For "-M5G" and "--get-config=mode". Leaves only the value in *word. */
+static const struct short_form *find_form_with_value(char **word)
+{
+    bool is_long = strncmp(*word, "--", 2) == 0;
+    size_t length = is_long ? strcspn(*word, "=") : 2;
+    if (**word != '-' || strlen(*word) <= length)
+        return NULL;
+    char *spelling = strndup(*word, length);
+    const struct short_form *form = find_form(spelling);
+    free(spelling);
+    if (form)
+        *word += length + is_long;
+    return form;
+}
+
 char **short_forms_expand(char **words)
 {
     const struct short_form *form = find_form(*words);
     if (form)
         return join(form->meaning, words + 1);
+    form = find_form_with_value(words);
+    if (form)
+        return join(form->meaning, words);
     /* A name without a slash is never run, since it may be a mistyped command. */
     if (**words != '-' && strchr(*words, '/'))
         return join((const char *[MAX_MEANING_WORDS]){"run"}, words);

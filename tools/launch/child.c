@@ -114,6 +114,15 @@ static bool is_for_program(const siginfo_t *info, pid_t child)
     return info->si_signo != SIGINT && info->si_signo != SIGQUIT && info->si_signo != SIGWINCH;
 }
 
+static const char *cause_of_failed_start(const char *program, int error)
+{
+    if (error == ENOENT && !strchr(program, '/'))
+        return "command not found";
+    if (error == ENOENT && access(program, F_OK) == 0)
+        return "its interpreter was not found; check its first line, also for a CRLF ending";
+    return strerror(error);
+}
+
 struct child_end child_run(char **argv)
 {
     sigset_t taken;
@@ -122,9 +131,7 @@ struct child_end child_run(char **argv)
     take_signals(&taken, &inheritance);
     int error = start(argv, &inheritance, &child);
     if (error) {
-        bool is_unknown = error == ENOENT && !strchr(argv[0], '/');
-        error_print("cannot run '%s': %s", argv[0],
-                    is_unknown ? "command not found" : strerror(error));
+        error_print("cannot run '%s': %s", argv[0], cause_of_failed_start(argv[0], error));
         return (struct child_end){.exit_code =
                                       error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE};
     }

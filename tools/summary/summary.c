@@ -108,7 +108,7 @@ static void add_to_groups(struct grouping *by, const struct event *event)
                                   event->bypass_reason ? event->bypass_reason : event->reason};
     if (event->cache == CACHE_BYPASS)
         group_add(&by[BY_BYPASS], cause, event);
-    else if (event->cache == CACHE_MISS && event->reason && !event->result)
+    else if (event->cache != CACHE_NONE && event->reason && !event->result)
         group_add(&by[BY_STORE_FAULT], cause, event);
 
     add_suspect(by, event);

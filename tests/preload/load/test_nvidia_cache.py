@@ -44,6 +44,13 @@ def test_what_was_taken_reaches_a_seed(host, box, images):
     assert fields(run.events("load"), "tier") == ["seed"]
 
 
+def test_it_does_not_hide_a_missing_seed(host, box, images):
+    host.run(use(images.ptx()), preload=False)
+    run = host.run(use(images.ptx()), env={"JITLENS_SEEDS": box.root / "missing.seed"})
+    assert fields(run.events("load"), "tier", "reason") == [("nvidia", "seed_unreadable")]
+    assert "seed_unreadable" in box.tool("report").stdout
+
+
 def test_warm_takes_from_it_too(host, box, images):
     host.run(use(images.ptx()), preload=False)
     assert not box.tool("warm", images.ptx()).calls("compile")
