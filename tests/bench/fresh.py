@@ -168,16 +168,25 @@ class Fresh:
         if snapshot_records(job.runs[label][0], "save"):
             print(f"    then the summary of the run, in {job.summary_s(label):.3f} s")
 
+    def _show_finding(self, job: Job, label: str) -> None:
+        """A first run's finding should name its largest cost, and a fresh run should lack that."""
+        for finding in job.runs[label][0].report()["findings"][:1]:
+            cost_s = (finding.get("cost_ns") or 0) / NS_PER_S
+            print(f"    first finding, {cost_s:.1f} s: {finding['title']}")
+            print(f"      {finding['remedy'][0]}")
+
     def _judge(self, job: Job) -> None:
         show = self.figures.show
         show(f"{job.name}: cold", job.times_s["cold"], "s")
         show(f"{job.name}: cold, with jitlens", job.times_s["first"], "s")
         self._show_snapshots(job, "first")
+        self._show_finding(job, "first")
         self.figures.at_most("saving against cold", job.saving_percent(), 3, "%")
         warm_s = show(f"{job.name}: warm", job.times_s["warm"], "s")
         for label in [label for label in ("fresh", "moved") if label in job.runs]:
             time_s = show(f"{job.name}: {label}", job.times_s[label], "s")
             self._show_snapshots(job, label)
+            self._show_finding(job, label)
             self.figures.at_most(f"{label} against warm", time_s / warm_s, 1.15, "x")
         allowed_ppm = 10_000 if job.name in TUNED_JOBS else 1
         self.figures.at_most(
