@@ -17,8 +17,8 @@ struct remote_pause {
 struct remote {
     const struct config *config;
     struct buffer *detail;     /* Or NULL. See struct remote_request; only for a single thread. */
-    bool retries;              /* Optional: a request that fails at once is sent again, twice. */
-    uint64_t extra_timeout_ns; /* Optional. */
+    bool retries;              /* A busy or unreachable server is asked up to three times. */
+    uint64_t extra_timeout_ns; /* Added to JITLENS_REMOTE_TIMEOUT. */
     struct remote_pause broken, slow;
     _Atomic int64_t gain_ns; /* The time that it has saved, less the time that it has cost. */
 };

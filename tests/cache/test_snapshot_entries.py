@@ -9,6 +9,7 @@ from itertools import count
 
 import pytest
 from harness import FAKE, TOOL, files_under
+from mounts import on_small_disk
 from servers import Redis, delayed, proxied, reserved_port
 from sharing import finish
 from snapshots import TRITON, content_of, days_ago, fill, listed, noise, packs_of, restore, save
@@ -93,8 +94,9 @@ def test_an_old_seed_alone_restores_and_is_not_copied(machine):
     assert restore(reader)["tier"] == "seed"
     assert content_of(reader.home / TRITON) == FILES
     assert save(reader)["files"] == 0
-    assert [(row["name"], row["files"]) for row in listed(reader)] == [("job", 3)]
-    assert packs_of(reader) == []
+    assert [(row["name"], row["files"], row["tiers"]) for row in listed(reader)] == [
+        ("job", 3, ["seed"])
+    ]
 
     saved_on(reader, {"c": b"4"})
     assert restored_on(machine(seeds=reader.export())) == {**FILES, "c": b"4"}
@@ -128,6 +130,30 @@ def test_a_chain_of_seeds_drops_what_is_unused_and_nothing_else(machine):
     assert restored_on(machine(seeds=seed)) == {"used/a": b"1", "new/a": b"2"}
     seed = next_seed(machine(seeds=seed), 0, {"new/b": "3"})  # An addition repacks.
     assert seed.stat().st_size < 1 << 19
+
+
+def test_a_store_that_used_an_old_seed_restores_from_its_successor(machine):
+    old = next_seed(machine(), 3, {"a/f": "1", "b/f": "2"})
+    node = machine()
+    restore(node, env={"JITLENS_SEEDS": old})
+    os.utime(
+        node.home / TRITON / "b/f",
+        ns=(time.time_ns(), (node.home / TRITON / "b/f").stat().st_mtime_ns),
+    )
+    save(node, env={"JITLENS_SEEDS": old})
+    new = saved_on(machine(), {"c/f": "3"}).export()
+    assert restored_on(emptied(node), env={"JITLENS_SEEDS": new}) == {"c/f": b"3"}
+
+
+def test_a_save_that_the_disk_cannot_hold_keeps_the_earlier_one(box):
+    fill(box.root, {"old/a/f": noise(3 << 20), "new/b/f": noise(3 << 20, 1)})
+    script = """
+        export JITLENS_CACHE_DIR=disk/store
+        for cache in old new; do TRITON_CACHE_DIR=$cache "$0" snapshot save job; done
+        "$0" snapshot restore job"""
+    run = box.run(*on_small_disk(box, "size=5m"), "sh", "-c", script, TOOL, preload=False)
+    assert "(store_full)" in run.stderr
+    assert list(content_of(box.home / TRITON)) == ["a/f"]
 
 
 def test_a_store_that_restored_from_the_remote_exports_the_snapshot(machine, remote):
@@ -168,9 +194,10 @@ def test_a_brief_outage_of_the_remote_loses_no_new_file(machine, tmp_path, lost_
 def test_a_lasting_store_mends_the_remote_once_a_day(machine, remote, tmp_path):
     node = saved_on(machine(remote=remote, snapshot="job"), env=days_ago(2))
     (pack,) = packs_of(node)
+    saved_on(machine(remote=remote), {"c/other": "4"})
     next((tmp_path / "remote").rglob(pack.name)).unlink()
     node.tool("run", "true")
-    assert restored_on(machine(remote=remote)) == FILES
+    assert restored_on(machine(remote=remote)) == {**FILES, "c/other": b"4"}
 
 
 def test_seeds_merge_when_read_and_when_imported(machine):

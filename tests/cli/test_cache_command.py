@@ -65,6 +65,8 @@ def test_a_remotes_folder_or_a_file_is_no_store(machine, tmp_path, action):
     remote.mkdir()
     writer = machine(remote=remote)
     writer.work("ptx")
+    (remote / "v1/00").mkdir(exist_ok=True)
+    (remote / "v1/00" / ("0" * 32)).write_text("damaged")
     for path, cause in [(remote, "a remote's folder"), (writer.header, "not a folder")]:
         assert cause in writer.tool("cache", action, "--cache-dir", path, status=2).stderr
     assert machine(remote=remote).work("ptx") == "remote"

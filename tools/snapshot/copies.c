@@ -1,6 +1,9 @@
 #include "tools/snapshot/copies.h"
 
+#include "common/cache/entry/key.h"
 #include "tools/snapshot/changes.h"
+
+#include <sys/param.h>
 
 struct digest copies_version(const struct entry *entry)
 {
@@ -40,6 +43,41 @@ static void note_copy(struct index_copies *copies, enum tier tier, const struct 
         copies->remote_failure = failure;
 }
 
+static struct digest key_of_use(struct digest key)
+{
+    struct key use;
+    key_init(&use, "snapshot use 1");
+    key_add(&use, "index", digest_view(&key));
+    key_finish(&use, &key);
+    return key;
+}
+
+/* The note is an index without packs. */
+void copies_note_use(struct tiers *tiers, struct digest key, struct file_list files)
+{
+    struct entry entry;
+    format_encode_index(&(struct snapshot_index){.files = files}, (struct snapshot_id){"", ""},
+                        &entry);
+    entry.kind = STORE_AUX_PREFIX "use";
+    store_put(tiers_store(tiers), key_of_use(key), &entry);
+    entry_release(&entry);
+}
+
+static void apply_noted_use(struct tiers *tiers, struct digest key, struct snapshot_index *index)
+{
+    struct entry entry;
+    struct snapshot_index noted = {0};
+    if (!store_get(tiers_store(tiers), key_of_use(key), &entry))
+        format_decode_index(&entry, &noted);
+    for (size_t i = 0; i < noted.files.count; i++) {
+        struct snapshot_file *file = files_find(index->files, &noted.files.items[i]);
+        if (file)
+            file->used_ns = MAX(file->used_ns, noted.files.items[i].used_ns);
+    }
+    index_release(&noted);
+    entry_release(&entry);
+}
+
 struct index_copies copies_load(struct tiers *tiers, struct digest key,
                                 struct snapshot_index *index)
 {
@@ -52,6 +90,7 @@ struct index_copies copies_load(struct tiers *tiers, struct digest key,
         note_copy(&copies, tier, &entry, reason ? reason : merge_copy(index, &entry, tier));
         entry_release(&entry);
     }
+    apply_noted_use(tiers, key, index);
     return copies;
 }
 

@@ -21,6 +21,10 @@ static inline unsigned tier_bit(enum tier tier)
 struct index_copies copies_load(struct tiers *tiers, struct digest key,
                                 struct snapshot_index *index);
 
+/* Keeps the files' times of use in the store, for copies_load to apply. It is for a snapshot that
+ * only seeds have: without the times, a seed that is exported later would drop files in use. */
+void copies_note_use(struct tiers *tiers, struct digest key, struct file_list files);
+
 /* Tells one copy of an index from another. */
 struct digest copies_version(const struct entry *entry);
 

@@ -1,6 +1,7 @@
 #include "tools/snapshot/packing.h"
 
 #include "common/base/array.h"
+#include "common/host/filesystem.h"
 #include "tools/cli/terminal.h"
 #include "tools/snapshot/content.h"
 #include "tools/snapshot/copies.h"
@@ -8,6 +9,7 @@
 #include <stdlib.h>
 
 enum {
+    INDEX_ROOM_BYTES = 512 << 10,
     SMALL_PACK_BYTES = CHUNK_BYTES / 8,
     MAX_SMALL_PACKS = 24 /* Each save adds some, and each costs a restore one request. */
 };
@@ -119,15 +121,31 @@ static void dissolve_poor_packs(struct packing *work)
     index_place_chunks(index);
 }
 
-/* A snapshot that is larger than the store would evict its own first packs. */
+/* Whether the disk would hold that much if all else in the store were evicted. */
+static bool disk_allows(struct store *store, uint64_t size_bytes)
+{
+    struct filesystem disk = {0};
+    struct store_stats stats = {0};
+    uint64_t wanted_bytes = size_bytes + INDEX_ROOM_BYTES;
+    if (!filesystem_of(store_root(store), &disk) || disk.free_bytes >= wanted_bytes)
+        return true;
+    store_read_stats(store, &stats);
+    free(stats.kinds);
+    return disk.free_bytes + stats.disk_bytes >= wanted_bytes;
+}
+
+/* A snapshot that is larger than the store or its disk would evict its own first packs. */
 static bool check_room(struct packing *work, uint64_t stored_bytes)
 {
     const struct config *config = work->snapshot->config;
-    if (store_limit_allows(config, stored_bytes))
-        return true;
-    result_fail_with(work->result, REASON_SNAPSHOT_TOO_LARGE, "JITLENS_MAX_SIZE is %s",
-                     format_size(config->max_size_bytes).text);
-    return false;
+    if (!store_limit_allows(config, stored_bytes)) {
+        result_fail_with(work->result, REASON_SNAPSHOT_TOO_LARGE, "JITLENS_MAX_SIZE is %s",
+                         format_size(config->max_size_bytes).text);
+        return false;
+    }
+    bool fits = disk_allows(tiers_store(work->snapshot->tiers), stored_bytes);
+    result_fail(work->result, fits ? REASON_NONE : REASON_STORE_FULL);
+    return fits;
 }
 
 static void close_pack(struct packing *work, const char *cache)

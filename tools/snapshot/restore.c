@@ -140,8 +140,8 @@ struct snapshot_result snapshot_restore(struct snapshot *snapshot)
     result.exists = copies.tiers != 0;
     if (result.exists)
         restore_caches(&restore);
-    snapshot->has_read_remote_packs = result.has_tier && result.tier == TIER_REMOTE;
-    if (snapshot->has_read_remote_packs)
+    snapshot->came_from_remote = copies.tiers == tier_bit(TIER_REMOTE) && !result.reason;
+    if (snapshot->came_from_remote)
         keep_index(&restore);
     result_fail(&result, copies.failure);
     if (!result.exists)

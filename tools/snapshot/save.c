@@ -42,23 +42,10 @@ static bool update_files(struct save *save)
     return true;
 }
 
-/* Whether the store or the remote needs the packs. Content that only seeds have is not copied until
- * a file is added. */
-static bool needs_packs(const struct save *save)
+/* A snapshot that only seeds have is not copied to the store until a file is added. */
+static bool needs_writing(const struct save *save)
 {
-    unsigned tiers = save->copies.tiers;
-    bool is_in_seeds = (tiers & tier_bit(TIER_SEED)) && !(tiers & tier_bit(TIER_REMOTE));
-    for (size_t i = 0; i < save->index.pack_count; i++)
-        is_in_seeds &= (save->index.packs[i].tiers & tier_bit(TIER_SEED)) != 0;
-    return save->changes.added.count || (tiers && !is_in_seeds);
-}
-
-/* A seed that is exported later needs the times of use, or it would drop files that are in use. */
-static void keep_times_of_use(struct save *save)
-{
-    format_encode_index(&save->index, save->snapshot->id, &save->entry);
-    result_fail(save->result,
-                store_put(tiers_store(save->snapshot->tiers), save->snapshot->key, &save->entry));
+    return save->changes.added.count || (save->copies.tiers & ~tier_bit(TIER_SEED));
 }
 
 static void count_added(struct save *save)
@@ -67,6 +54,14 @@ static void count_added(struct save *save)
     for (const struct snapshot_file *file = added.items; file < added.items + added.count; file++)
         if (files_find(save->index.files, file))
             result_count(save->result, file);
+}
+
+/* On a disk that others fill meanwhile, writing one pack may have evicted another. */
+static void check_packs(const struct save *save)
+{
+    for (size_t i = 0; i < save->index.pack_count; i++)
+        if (!store_touch(tiers_store(save->snapshot->tiers), save->index.packs[i].key))
+            result_fail(save->result, REASON_STORE_FULL);
 }
 
 static bool write_locally(struct save *save)
@@ -82,6 +77,7 @@ static bool write_locally(struct save *save)
     result_fail(save->result, reason);
     if (reason)
         return false;
+    check_packs(save);
     save->result->exists = true;
     result_reach(save->result, TIER_LOCAL);
     count_added(save);
@@ -99,7 +95,7 @@ struct upload {
 static bool checks_remote(const struct save *save)
 {
     return save->snapshot->checks_remote ||
-           (save->changes.has_later_use && !save->snapshot->has_read_remote_packs);
+           (save->changes.has_later_use && !save->snapshot->came_from_remote);
 }
 
 static void *upload_packs(void *context)
@@ -168,10 +164,10 @@ static bool try_to_save(struct save save)
     save.result->exists = save.copies.tiers != 0;
     bool is_done = true;
     bool fits = update_files(&save);
-    if (fits && needs_packs(&save))
+    if (fits && needs_writing(&save))
         is_done = !write_locally(&save) || write_remote(&save);
     else if (fits && save.changes.has_later_use)
-        keep_times_of_use(&save);
+        copies_note_use(save.snapshot->tiers, save.snapshot->key, save.index.files);
     entry_release(&save.entry);
     free(save.changes.added.items);
     index_release(&save.index);
@@ -197,7 +193,7 @@ static void save_in_turn(struct save save)
 }
 
 /* A container has no later chance to save, so an earlier fault of the remote is forgotten. The
- * remote is tried before the turn, so that ranks wait out a frozen one together. */
+ * remote is tried before the ranks queue to save, so that they wait out a frozen one together. */
 static void try_remote_again(const struct snapshot *snapshot)
 {
     struct remote *remote = tiers_remote(snapshot->tiers);

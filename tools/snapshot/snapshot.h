@@ -13,8 +13,8 @@ struct snapshot {
     const struct config *config;
     struct tiers *tiers;
     struct cache_folders folders;
-    bool checks_remote;         /* A save also sends again each pack that the remote has lost. */
-    bool has_read_remote_packs; /* A restore did, which renewed them there. */
+    bool checks_remote;    /* A save also sends again each pack that the remote has lost. */
+    bool came_from_remote; /* The restore found it only there, and so has just read its packs. */
 };
 
 /* Touches no entry. Borrows all three. */

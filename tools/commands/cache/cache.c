@@ -6,6 +6,7 @@
 
 #include <glob.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 extern const struct command cache_stats, cache_list, cache_verify, cache_trim, cache_zero,
     cache_clear, cache_export, cache_import;
@@ -27,23 +28,25 @@ static bool is_signed_entry(const char *path)
     return is_signed;
 }
 
-/* A remote's folder is laid out as a store is, but its entries end in a signature. `verify` would
- * take them all for damaged, and remove them. */
+/* A remote's folder is laid out as a store is, but has no ledger, and its entries end in a
+ * signature. `verify` would take them all for damaged, and remove them. */
 static bool is_folder_of_remote(const char *root)
 {
     bool is_remote = false;
     glob_t found = {0};
     struct buffer pattern = {0};
-    for (unsigned shard = 0; shard < 256 && !found.gl_pathc; shard++) {
-        buffer_truncate(&pattern, 0);
-        for (const char *at = root; *at; at++)
-            buffer_printf(&pattern, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
-        buffer_printf(&pattern, "/%02x/%02x*", shard, shard);
-        if (glob(buffer_string(&pattern), 0, NULL, &found) == 0)
-            is_remote = is_signed_entry(found.gl_pathv[0]);
-    }
+    struct buffer ledger = {0};
+    for (const char *at = root; *at; at++)
+        buffer_printf(&pattern, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
+    buffer_add_string(&pattern, "/*/*");
+    buffer_printf(&ledger, "%s/ledger", root);
+    if (access(buffer_string(&ledger), F_OK) != 0)
+        glob(buffer_string(&pattern), GLOB_NOSORT, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc && !is_remote; i++)
+        is_remote = is_signed_entry(found.gl_pathv[i]);
     globfree(&found);
     buffer_release(&pattern);
+    buffer_release(&ledger);
     return is_remote;
 }
 

@@ -105,7 +105,7 @@ static int close_outputs(struct report *report, bool keep)
     return exit_code;
 }
 
-/* The log of compiler programs does not show that any load was watched. */
+/* A condition on verdicts is about loads, which a log of compiler programs never holds. */
 static bool has_log_to_check(const struct report *report)
 {
     const unsigned on_compiles = 1U << ON_MISS | 1U << ON_BYPASS | 1U << ON_ERROR;
