@@ -4,6 +4,7 @@
 #include "common/base/file.h"
 #include "common/base/reason.h"
 #include "common/base/text.h"
+#include "common/deps/clock_macros.h"
 #include "common/host/library.h"
 #include "shim/programs/access_log.h"
 #include "shim/programs/command.h"
@@ -302,17 +303,23 @@ static bool records_paths(const char *word)
 {
     return command_is_among(
                word, " -g -g1 -g2 -g3 -G --device-debug -lineinfo -generate-line-info "
-                     "--generate-line-info --coverage -debug-info-kind -dlto -olto -lto -flto ") ||
-           starts_with(word, "-ggdb") || starts_with(word, "-gdwarf") ||
-           starts_with(word, "-gline") || starts_with(word, "-fprofile");
+                     "--generate-line-info --coverage -debug-info-kind -dlto -olto -lto -flto "
+                     "-fbranch-probabilities ") ||
+           starts_with(word, "--gdwarf") || starts_with(word, "-ggdb") ||
+           starts_with(word, "-gdwarf") || starts_with(word, "-gline") ||
+           starts_with(word, "-fprofile");
 }
 
-/* nvcc starts each step through a shell, and names cicc's folder by a variable of its own. */
+/* nvcc starts each step through a shell, and names cicc's folder by a variable of its own. Newer
+ * releases of glibc put "--" before the command. */
 static bool is_expanded_by_shell(char **word)
 {
-    const char *command = strcmp(word[0], "-c") == 0 && word[1] ? word[1] : "";
+    if (strcmp(*word++, "-c") != 0)
+        return false;
+    word += *word && strcmp(*word, "--") == 0;
+    const char *command = *word ? *word : "";
     const char *rest = starts_with(command, "\"$CICC_PATH/") ? command + strlen("\"$") : command;
-    return strpbrk(rest, "$`") != NULL;
+    return strpbrk(rest, "$`") || strstr(rest, " ~");
 }
 
 static void report_option(const char *word)
@@ -321,6 +328,14 @@ static void report_option(const char *word)
         refuse(REASON_NATIVE_TARGET);
     if (command_is_among(word, " -fplugin -fpass-plugin -load ")) /* Its calls are not hooked. */
         refuse(REASON_UNWATCHED_PROGRAM);
+    /* Clang rejects such a file if its headers have changed, which it tells by their times. */
+    if (command_is_among(word, " -include-pch -fmodule-file "))
+        refuse(REASON_PRECOMPILED_HEADER);
+    if (clock_macros_in(view_of_string(word)))
+        refuse(REASON_USES_CLOCK);
+    /* The folder may then show under a name that we do not search for. */
+    if (command_is_among(word, " -ffile-prefix-map -fmacro-prefix-map "))
+        access_log_add(ACCESS_TRAIT, TRAIT_SHOWS_FOLDER);
     if (records_paths(word))
         access_log_add(ACCESS_TRAIT, TRAIT_RECORDS_PATHS);
     if (command_is_among(word, " --device-c "))

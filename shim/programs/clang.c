@@ -45,6 +45,9 @@ static bool complete(struct command *command)
         make_driver_start_its_step(command);
         return false;
     }
+    /* Without a -cuid, private symbols are named after the source's inode. */
+    if (command_find(command, " -fgpu-rdc ") && !command_find(command, " -cuid "))
+        command_bypass(command, REASON_RANDOM_SYMBOLS);
     command->is_host_step = !command_find(command, " -fcuda-is-device ");
     const char *language = command_find(command, " -x ");
     return command_find(command, " -fcuda-is-device -fcuda-include-gpubinary ") ||

@@ -136,7 +136,7 @@ static const char *find_first_path(struct first_paths *first, struct view key, c
 /* GCC takes two headers with "#pragma once" for one if their texts and their times are equal. */
 static void note_twin_headers(struct facts *facts, const struct access *read, struct view text)
 {
-    if (!view_contains(text, view_of_string("pragma once")))
+    if (!view_contains(text, view_of_string("once")))
         return;
     const char *twin =
         find_first_path(&facts->once_headers, digest_view(&read->content), read->name);
@@ -182,9 +182,32 @@ static void note_text(struct facts *facts, const struct access *read, struct dep
         facts_add_circumstance(facts, CIRCUMSTANCE_SOURCE_PATH, "");
 }
 
-/* A preprocessor may warn that a folder on its path is missing, and does not search one that is
- * also there under another name. Compilers look at the working folder for other reasons, so that
- * counts only if an option names it. */
+/* GCC opens a system header by its real path, and seeks that header's neighbours there. So each
+ * component of the path becomes a fact: whether it is a symbolic link, and to where. The source is
+ * skipped, since the key or the guards of its temporary folder already cover its real path. */
+static void note_links(struct facts *facts, const char *path)
+{
+    if (strcmp(path, facts->program->command.source) == 0)
+        return;
+    struct buffer part = {0};
+    for (size_t size = 1; path[size - 1]; size++) {
+        size_t known = facts->resolved.count;
+        if ((path[size] && path[size] != '/') ||
+            intern_add(&facts->resolved, view_of(path, size)) <= known)
+            continue;
+        buffer_truncate(&part, 0);
+        buffer_add(&part, view_of(path, size));
+        if (!is_of_the_system(buffer_string(&part)))
+            facts_add_circumstance(facts, CIRCUMSTANCE_LINK, buffer_string(&part));
+    }
+    if (part.failed || facts->resolved.failed)
+        trace_refuse(&facts->trace, REASON_OUT_OF_MEMORY);
+    buffer_release(&part);
+}
+
+/* A script may test for a folder. A preprocessor may warn that one on its path is missing, and does
+ * not search one that is also there under another name. Compilers look at the working folder for
+ * other reasons, so that counts only if an option names it. */
 static void note_folder(struct facts *facts, const char *path)
 {
     const struct program *program = facts->program;
@@ -195,8 +218,10 @@ static void note_folder(struct facts *facts, const char *path)
     bool is_named = view_contains(buffer_view(&program->command.options), view_of_string(path));
     if (stat(path, &status) != 0 || (is_working_folder && !is_named))
         return;
-    if (is_named && program->command.compiler->preprocesses)
+    if ((is_named && program->command.compiler->preprocesses) || facts->has_run_script) {
         trace_note_open(&facts->trace, path, &status, 0);
+        note_links(facts, path);
+    }
     const struct file_identity identity = {status.st_dev, status.st_ino};
     const char *first =
         find_first_path(&facts->folders, view_of(&identity, sizeof(identity)), path);
@@ -227,34 +252,16 @@ static void note_path(struct facts *facts, const struct access *access)
         trace_note_file(&facts->trace, access->name, now);
 }
 
-/* GCC opens a system header by its real path, and seeks that header's neighbours there. So each
- * component of the path becomes a fact: whether it is a symbolic link, and to where. The source is
- * skipped, since the key or the guards of its temporary folder already cover its real path. */
-static void note_links(struct facts *facts, const char *path)
-{
-    if (strcmp(path, facts->program->command.source) == 0)
-        return;
-    struct buffer part = {0};
-    for (size_t size = 1; path[size - 1]; size++) {
-        size_t known = facts->resolved.count;
-        if ((path[size] && path[size] != '/') ||
-            intern_add(&facts->resolved, view_of(path, size)) <= known)
-            continue;
-        buffer_truncate(&part, 0);
-        buffer_add(&part, view_of(path, size));
-        if (!is_of_the_system(buffer_string(&part)))
-            facts_add_circumstance(facts, CIRCUMSTANCE_LINK, buffer_string(&part));
-    }
-    if (part.failed || facts->resolved.failed)
-        trace_refuse(&facts->trace, REASON_OUT_OF_MEMORY);
-    buffer_release(&part);
-}
-
-/* A wrapper script may run `date`, and pass the time to the host compiler as a macro. */
+/* A wrapper script may run `date`, and pass the time to the host compiler as a macro. ccache reads
+ * its variables without any call that we could watch. */
 static void note_program(struct facts *facts, const char *path)
 {
     if (strcmp(basename(path), "date") == 0)
         trace_refuse(&facts->trace, REASON_USES_CLOCK);
+    char *real = realpath(path, NULL);
+    if (real && strcmp(basename(real), "ccache") == 0)
+        trace_refuse(&facts->trace, REASON_UNTRACED_ACCESS);
+    free(real);
     facts_add_circumstance(facts, CIRCUMSTANCE_PROGRAM, path);
 }
 
@@ -264,6 +271,7 @@ static void note_trait(struct facts *facts, const char *trait)
     const struct compiler *compiler = facts->program->command.compiler;
     facts->is_relocatable |= strcmp(trait, TRAIT_RELOCATABLE) == 0;
     if (strcmp(trait, TRAIT_RUNS_SCRIPT) == 0) {
+        facts->has_run_script = true;
         facts_add_circumstance(facts, CIRCUMSTANCE_ENVIRONMENT, "");
         facts_add_circumstance(facts, DEPENDENCY_WORKING_FOLDER, "");
     }
@@ -283,7 +291,6 @@ static void note_variable(struct facts *facts, const char *name)
     if (!circumstance_variable_matters(name))
         return;
     facts_add_circumstance(facts, name, "");
-    trace_scan_text(&facts->trace, view_of_string(getenv(name)));
     if (folder && movable_folder_is_used_by_text(folder, view_of_string(getenv(name))))
         facts_add_circumstance(facts, CIRCUMSTANCE_SOURCE_PATH, "");
 }

@@ -18,6 +18,7 @@ struct facts {
     struct trace trace;
     struct intern written;  /* The paths that the compile wrote. */
     struct buffer accesses; /* Those that a hit repeats to the compiler that started this one. */
+    bool has_run_script;
     bool is_relocatable;
     bool has_line_times;
 

@@ -128,7 +128,6 @@ enum reason result_collect(struct program *program, const struct supervisor *sup
     entry_add_part(entry, ACCESSES_PART, buffer_view(&facts.accesses));
     if (facts.has_line_times && facts.can_refresh_times)
         entry_add_part(entry, LINE_TIMES_PART, view_of_string(""));
-    trace_scan_text(&facts.trace, buffer_view(&program->command.options));
     return manifest_add(program->job.tiers, &program->manifest, &facts.trace, key);
 }
 

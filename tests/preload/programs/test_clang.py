@@ -48,6 +48,19 @@ def test_a_compile_with_a_plug_in_is_a_bypass(builder):
     ]
 
 
+def test_relocatable_code_without_a_cuid_is_a_bypass(builder):
+    options = ["--cuda-device-only", "-fgpu-rdc", "-fuse-cuid=none"]
+    assert steps(builder, ["gfx906"], *options) == ["gfx906 bypass"]
+
+
+def test_a_compile_with_a_precompiled_header_is_a_bypass(builder):
+    device = [*clang_for_hip(), "--offload-arch=gfx906", "--cuda-device-only", "-S"]
+    builder.run(*device, "-Xclang", "-emit-pch", builder.write("v.h", "int v();"), "-o", "v.pch")
+    builder.write("k.hip", HIP_DECLARATIONS + KERNEL)
+    argv = [*device, "-Xclang", "-include-pch", "-Xclang", "v.pch", "k.hip", "-o", "k.s"]
+    assert builder.compare(*argv, outputs=["k.s"]).outcome == ("bypass", "precompiled_header")
+
+
 def test_a_device_library_is_an_input(builder):
     def link_with(value):
         builder.write(

@@ -7,7 +7,15 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from compiler_programs import HIT, KERNEL, MISS, NVCC, needs_cicc, without_path_hashes
+from compiler_programs import (
+    HIT,
+    KERNEL,
+    MISS,
+    NVCC,
+    conda_program,
+    needs_cicc,
+    without_path_hashes,
+)
 
 pytestmark = needs_cicc
 
@@ -118,6 +126,68 @@ def test_a_host_compiler_that_is_a_script_may_use_the_working_folder(builder):
     for value, outcome in [(1, MISS), (2, MISS), (1, HIT)]:
         folder = builder.write(f"{value}/made/value.h", f"#define VALUE {value}").parents[1]
         assert builder.compare(*argv, outputs=["k.cubin"], cwd=folder).outcome == outcome
+
+
+# It calls the shell as system() does in newer releases of glibc.
+HOST_COMPILER_BY_SHELL = r"""
+#include <unistd.h>
+int main(int count, char **words) {
+    char *line[256] = {"sh", "-c", "--", "exec /usr/bin/gcc -DVALUE=$CHOSEN \"$@\""};
+    for (int i = 0; i < count; i++) line[4 + i] = words[i];
+    return execv("/bin/sh", line);
+}
+"""
+
+
+def test_a_variable_that_a_shell_expands_counts(builder):
+    builder.write("k.cu", KERNEL.replace("1", "VALUE"))
+    builder.run("cc", builder.write("bin/gcc.c", HOST_COMPILER_BY_SHELL), "-o", "bin/gcc")
+    for value, outcome in [(1, MISS), (2, MISS), (1, HIT)]:
+        assert cubin(builder, "-ccbin", "bin/gcc", env={"CHOSEN": value}).outcome == outcome
+
+
+def test_a_home_that_a_shell_expands_counts(builder):
+    builder.write("k.cu", "#include <value.h>\n" + KERNEL.replace("1", "VALUE"))
+    for value in (1, 2):
+        env = {"HOME": builder.write(f"{value}/inc/value.h", f"#define VALUE {value}").parents[1]}
+        assert cubin(builder, "-Xcompiler=-isystem,~/inc", env=env).outcome == MISS
+
+
+def test_a_folder_that_a_script_tests_for_counts(builder):
+    builder.write("k.cu", KERNEL.replace("1", "VALUE"))
+    script = '#!/bin/sh\nv=1; [ -d extra ] && v=2\nexec /usr/bin/gcc -DVALUE=$v "$@"\n'
+    builder.write("bin/gcc", script).chmod(0o755)
+    (builder.root / "extra").mkdir()
+    assert [cubin(builder, "-ccbin", "bin/gcc").outcome for _ in range(2)] == [MISS, HIT]
+    (builder.root / "extra").rmdir()
+    assert cubin(builder, "-ccbin", "bin/gcc").outcome == MISS
+
+
+def test_an_include_folder_that_becomes_another_misses(builder):
+    builder.write("k.cu", "#include <value.h>\n" + KERNEL.replace("1", "VALUE"))
+    for folder, value in [("first", 1), ("second", 2), ("system", 1)]:
+        builder.write(f"{folder}/value.h", f"#define VALUE {value}")
+    options = ["-Ifirst", "-Isecond", "-isystem", "system"]
+    assert cubin(builder, *options).outcome == MISS
+    (builder.root / "first").rename(builder.root / "gone")
+    (builder.root / "first").symlink_to("system")
+    assert cubin(builder, *options).outcome == MISS
+
+
+def test_a_temporary_folder_counts_under_a_prefix_map(builder):
+    mapping = f"-Xcompiler=-ffile-prefix-map={builder.root}/tmp=."
+    builder.write("where.h", "#define WHERE __FILE__")
+    text = '#include "../../where.h"\n__device__ char name[] = WHERE;' + KERNEL
+    outcomes = [in_new_folder(builder, name, text, "-cubin", mapping) for name in ("v1", "v2")]
+    assert outcomes == [MISS, MISS]
+
+
+def test_ccache_as_the_host_compiler_is_a_bypass(builder):
+    builder.write("k.cu", KERNEL)
+    (builder.root / "bin").mkdir()
+    (builder.root / "bin/gcc").symlink_to(conda_program("peers", "ccache"))
+    compared = cubin(builder, "-ccbin", "bin/gcc", env={"CCACHE_DISABLE": 1})
+    assert compared.outcome == ("bypass", "untraced_access")
 
 
 def test_a_hit_does_not_hide_that_an_include_folder_is_gone(builder):
@@ -341,12 +411,15 @@ def test_the_report_counts_the_time_of_steps_once(builder):
         (["-c", "-Xcompiler=-march=native"], "native_target"),
         (["-cubin", "-Xcompiler=@native.txt"], "native_target"),
         (["-cubin", "-DWHEN=__DATE__"], "uses_clock"),
+        (["-cubin", "-Ia//b", "-DWHEN=__DATE__"], "uses_clock"),
+        (["-cubin", "-optf", "clock.txt"], "uses_clock"),
         (["-cubin", "-Dfill=("], "compile_failed"),
     ],
 )
 def test_what_cannot_be_modelled_is_a_named_bypass(builder, options, reason):
     builder.write("k.cu", KERNEL)
     builder.write("other.cu", "int other;")
+    builder.write("clock.txt", '"-DWHEN=__DATE__"')
     builder.write("native.txt", "-O2\r\n'-march=native'")
     compared = builder.compare(
         *builder.nvcc(options[0]), "k.cu", *options[1:], outputs=["k.o", "k.cubin"]
