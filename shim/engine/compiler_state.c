@@ -4,9 +4,11 @@
 #include "common/base/text.h"
 #include "shim/engine/engine.h"
 
-/* The first ones pass anything on to LLVM. */
+/* The X options pass anything on to LLVM. The others were found by trial. */
 static const char *const lasting_options[] = {
-    "Xnvvm", "Xopt", "Xllc", "Xlnk", "Xlto", "inline-info", "opt-info", "optimization-info"};
+    "Xnvvm",    "Xopt",          "Xllc",     "Xlnk",
+    "Xlto",     "inline-info",   "opt-info", "optimization-info",
+    "restrict", "new-nvvm-remat"};
 
 static bool is_option(struct view word, const char *name)
 {

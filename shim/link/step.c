@@ -87,8 +87,8 @@ static const struct job_kind kind = {make_keys, find, .describe = describe};
 
 enum job_next link_step_begin(struct link *link)
 {
-    /* A process that waited for another's step and then deferred it lets that process claim the
-     * next step too, since only that one can make the call without a replay. */
+    /* If we waited for another process and then took its step from the cache, let it claim the
+     * next step too. It has made the earlier calls for real, while we would have to replay them. */
     bool is_follower = link->event.outcome.waited_ns && link->real_count + 1 < link->step_count;
     link->job = (struct job){&kind, engine.tiers, &link->event.outcome,
                              .grace_ns = is_follower ? follower_grace_ns : 0};

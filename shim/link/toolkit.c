@@ -9,8 +9,8 @@
 
 #include <stdlib.h>
 
-/* Variables in every key: a library may read them as it loads, before we watch it, or programs
- * switch between their values, and each value should keep its own entry. */
+/* These are in every key, for one of two reasons. The library may read the variable as it loads,
+ * before we watch it. Or programs switch between its values, and each should keep its own entry. */
 static const char *const keyed_variables[] = {"LIBNVVM_NVVM_VERSION", "LLVM_OVERRIDE_PRODUCER",
                                               "NVVM_IR_VER_CHK", "NV_NVVM_VERSION"};
 static const char *const debug_variables[] = {"CAN_FINALIZE_DEBUG", "DUMP_KNOBS_TO_FILE",

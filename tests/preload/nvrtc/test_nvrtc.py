@@ -111,7 +111,7 @@ SPELLINGS += [
     for name in (
         *("device-int128", "device-stack-protector=true", "extra-device-vectorization"),
         *("fdevice-syntax-only", "frandom-seed=1", "minimal", "no-source-include", "optix-ir"),
-        *("restrict", "std=c++20", "use_fast_math"),
+        *("std=c++20", "use_fast_math"),
     )
 ]
 SPELLINGS += [
@@ -144,8 +144,8 @@ def check_spellings(nvrtc, rows):
 
 
 LOOP = """__device__ float square(float x) { return x * x; }
-__global__ void run(float *p, int n) {
-    for (int i = 0; i < n; i++) p[i] = square(p[i]) + p[i + 1];
+__global__ void run(float *p, const float *q, int n) {
+    for (int i = 0; i < n; i++) p[i] = square(p[i]) + p[i + 1] + *q;
 }"""
 
 
@@ -164,7 +164,9 @@ def test_other_spellings_of_an_option_that_outlasts_its_compile(nvrtc, options):
     assert nvrtc.outcomes() == ["lasting_option"] * 2
 
 
-@pytest.mark.parametrize("option", ["-Ofc=mid", "-opt-info=inline", "-Xnvvm=-inline-info"])
+@pytest.mark.parametrize(
+    "option", ["-Ofc=mid", "-opt-info=inline", "-Xnvvm=-inline-info", "--restrict"]
+)
 def test_an_option_that_outlasts_its_compile_ends_caching(nvrtc, option):
     plain, lasting = build(LOOP, "-DLEVEL=mid"), build(LOOP, option)
     assert nvrtc.check([*lasting, *plain]) == ["lasting_option"] * 2
