@@ -19,6 +19,7 @@
 #include <stdio_ext.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 static enum access_kind look_kind = ACCESS_LOOK;
@@ -319,7 +320,16 @@ static bool is_expanded_by_shell(char **word)
     word += *word && strcmp(*word, "--") == 0;
     const char *command = *word ? *word : "";
     const char *rest = starts_with(command, "\"$CICC_PATH/") ? command + strlen("\"$") : command;
-    return strpbrk(rest, "$`") || strstr(rest, " ~");
+    return strpbrk(rest, "$`") || strstr(rest, " ~/");
+}
+
+/* A prefix map can rename the source's temporary folder, so that we miss it in the outputs. */
+static bool renames_movable_folder(const char *word)
+{
+    const char *folder = getenv(MOVABLE_FOLDER_VARIABLE);
+    const char *map = strchr(word, '=');
+    return folder && map && command_is_among(word, " -ffile-prefix-map -fmacro-prefix-map ") &&
+           strncmp(map + 1, folder, MIN(strcspn(map + 1, "="), strlen(folder))) == 0;
 }
 
 static void report_option(const char *word)
@@ -328,13 +338,13 @@ static void report_option(const char *word)
         refuse(REASON_NATIVE_TARGET);
     if (command_is_among(word, " -fplugin -fpass-plugin -load ")) /* Its calls are not hooked. */
         refuse(REASON_UNWATCHED_PROGRAM);
-    /* Clang rejects such a file if its headers have changed, which it tells by their times. */
+    /* Clang tells by the times of its headers whether a precompiled header or module is valid. */
     if (command_is_among(word, " -include-pch -fmodule-file "))
         refuse(REASON_PRECOMPILED_HEADER);
-    if (clock_macros_in(view_of_string(word)))
+    /* Only a macro's value counts, since reproducible builds define __DATE__ itself. */
+    if (clock_macros_in(view_of_string(strchr(word, '='))))
         refuse(REASON_USES_CLOCK);
-    /* The folder may then show under a name that we do not search for. */
-    if (command_is_among(word, " -ffile-prefix-map -fmacro-prefix-map "))
+    if (renames_movable_folder(word))
         access_log_add(ACCESS_TRAIT, TRAIT_SHOWS_FOLDER);
     if (records_paths(word))
         access_log_add(ACCESS_TRAIT, TRAIT_RECORDS_PATHS);
@@ -360,7 +370,8 @@ static void report_traits(char **argv)
         refuse(REASON_NATIVE_TARGET);
     if (argv[1] && is_expanded_by_shell(argv + 1))
         access_log_add(ACCESS_TRAIT, TRAIT_RUNS_SCRIPT);
-    for (char **word = argv + 1; *word; word++) {
+    bool is_shell = strcmp(basename(argv[0]), "sh") == 0; /* What it starts reports the words. */
+    for (char **word = argv + 1; !is_shell && *word; word++) {
         if (**word == '@')
             report_option_file(*word + 1);
         report_option(*word);

@@ -133,10 +133,23 @@ static const char *find_first_path(struct first_paths *first, struct view key, c
     return (const char *)found.data;
 }
 
+static bool has_pragma_once(struct view text)
+{
+    static const char pragma[] = "pragma";
+    const uint8_t *end = text.data + text.size;
+    for (const uint8_t *at = text.data;
+         at != end && (at = memmem(at, (size_t)(end - at), pragma, strlen(pragma)));) {
+        at += strlen(pragma);
+        if (view_starts_with(text_trim(view_of(at, (size_t)(end - at))), view_of_string("once")))
+            return true;
+    }
+    return false;
+}
+
 /* GCC takes two headers with "#pragma once" for one if their texts and their times are equal. */
 static void note_twin_headers(struct facts *facts, const struct access *read, struct view text)
 {
-    if (!view_contains(text, view_of_string("once")))
+    if (!has_pragma_once(text))
         return;
     const char *twin =
         find_first_path(&facts->once_headers, digest_view(&read->content), read->name);
@@ -205,18 +218,24 @@ static void note_links(struct facts *facts, const char *path)
     buffer_release(&part);
 }
 
+/* Compilers look at these folders for reasons of their own. */
+static bool is_working_or_temporary(const struct program *program, const char *path)
+{
+    const char *folders[] = {program->working_folder, getenv("PWD"), getenv("TMPDIR")};
+    for (size_t i = 0; i < ARRAY_COUNT(folders); i++)
+        if (folders[i] && strcmp(path, folders[i]) == 0)
+            return true;
+    return false;
+}
+
 /* A script may test for a folder. A preprocessor may warn that one on its path is missing, and does
- * not search one that is also there under another name. Compilers look at the working folder for
- * other reasons, so that counts only if an option names it. */
+ * not search one that is also there under another name. */
 static void note_folder(struct facts *facts, const char *path)
 {
     const struct program *program = facts->program;
-    const char *shell_folder = getenv("PWD");
     struct stat status;
-    bool is_working_folder = strcmp(path, program->working_folder) == 0 ||
-                             (shell_folder && strcmp(path, shell_folder) == 0);
     bool is_named = view_contains(buffer_view(&program->command.options), view_of_string(path));
-    if (stat(path, &status) != 0 || (is_working_folder && !is_named))
+    if (stat(path, &status) != 0 || (!is_named && is_working_or_temporary(program, path)))
         return;
     if ((is_named && program->command.compiler->preprocesses) || facts->has_run_script) {
         trace_note_open(&facts->trace, path, &status, 0);
@@ -291,6 +310,7 @@ static void note_variable(struct facts *facts, const char *name)
     if (!circumstance_variable_matters(name))
         return;
     facts_add_circumstance(facts, name, "");
+    trace_scan_options(&facts->trace, getenv(name));
     if (folder && movable_folder_is_used_by_text(folder, view_of_string(getenv(name))))
         facts_add_circumstance(facts, CIRCUMSTANCE_SOURCE_PATH, "");
 }

@@ -161,6 +161,9 @@ def test_a_store_that_restored_from_the_remote_exports_the_snapshot(machine, rem
     middle = machine(remote=remote)
     restore(middle)
     assert restored_on(machine(seeds=middle.export())) == FILES
+    saved_on(machine(remote=remote), {"c/later": "4"})
+    restore(middle)
+    assert restored_on(machine(seeds=middle.export())) == {**FILES, "c/later": b"4"}
 
 
 def test_an_export_says_that_the_remotes_copy_was_out_of_reach(machine):

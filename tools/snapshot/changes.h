@@ -14,7 +14,7 @@ struct changes changes_apply(const struct snapshot *snapshot, struct snapshot_in
                              struct file_list found, struct snapshot_result *result);
 
 /* Drops the units that have not been used for long. Those in `found` stay, or the next save would
- * take them for new. A restore skips them, so a save from another container drops them. */
+ * take them for new. A restore skips unused units, so another container's save drops them. */
 void changes_drop_unused(struct snapshot_index *index, struct file_list found);
 
 /* Drops each unit of which some content is in no pack. */

@@ -122,7 +122,8 @@ static void restore_caches(struct restore *restore)
     claim_release(&claim);
 }
 
-/* The store keeps the packs that came from the remote, and they are of no use without the index. */
+/* The store keeps the packs that came from the remote, and they are of no use without the index.
+ * An index that lists a seed's packs is not kept, since that seed may be replaced. */
 static void keep_index(const struct restore *restore)
 {
     const struct snapshot *snapshot = restore->snapshot;
@@ -141,7 +142,7 @@ struct snapshot_result snapshot_restore(struct snapshot *snapshot)
     if (result.exists)
         restore_caches(&restore);
     snapshot->came_from_remote = copies.tiers == tier_bit(TIER_REMOTE) && !result.reason;
-    if (snapshot->came_from_remote)
+    if (result.has_tier && result.tier == TIER_REMOTE && !(copies.tiers & tier_bit(TIER_SEED)))
         keep_index(&restore);
     result_fail(&result, copies.failure);
     if (!result.exists)

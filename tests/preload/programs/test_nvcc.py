@@ -4,6 +4,7 @@ import os
 import pty
 import re
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -161,6 +162,32 @@ def test_a_folder_that_a_script_tests_for_counts(builder):
     assert [cubin(builder, "-ccbin", "bin/gcc").outcome for _ in range(2)] == [MISS, HIT]
     (builder.root / "extra").rmdir()
     assert cubin(builder, "-ccbin", "bin/gcc").outcome == MISS
+
+
+def test_a_script_does_not_tie_a_result_to_the_temporary_folder(builder):
+    builder.write("k.cu", KERNEL)
+    builder.write("bin/gcc", '#!/bin/sh\nexec /usr/bin/gcc "$@"\n').chmod(0o755)
+    for outcome in (MISS, HIT):
+        with tempfile.TemporaryDirectory(dir=builder.root) as folder:
+            argv = [*builder.nvcc("-c"), "-ccbin", "bin/gcc", "k.cu"]
+            assert builder.run(*argv, env={"TMPDIR": folder}).outcome == outcome
+
+
+def test_the_flags_of_a_reproducible_build_hit(builder):
+    flags = [
+        '-D__DATE__="redacted"',
+        "-U__TIME__",
+        "-DMASK=(1 & ~2)",
+        "-Xcompiler=-w,-ffile-prefix-map=/build=.",
+    ]
+    outcomes = [in_new_folder(builder, f"folder-{i}", KERNEL, "-cubin", *flags) for i in (1, 2)]
+    assert outcomes == [MISS, HIT]
+
+
+def test_a_clock_macro_in_a_variable_of_the_host_compiler_is_a_bypass(builder):
+    builder.write("k.cu", KERNEL)
+    env = {"CCC_OVERRIDE_OPTIONS": "# +-DWHEN= +-DNOW=__TIME__"}
+    assert cubin(builder, "-ccbin", "clang++", env=env).outcome == ("bypass", "uses_clock")
 
 
 def test_an_include_folder_that_becomes_another_misses(builder):
