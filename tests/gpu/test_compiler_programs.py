@@ -74,4 +74,4 @@ def test_relocatable_objects_build_to_the_same_program(plain, lens):
     assert reference.stdout == "result=2140\n", reference.evidence()
     assert_same_output(cold, reference)
     assert_same_output(warm, reference)
-    assert (program_uses(cold_build)["miss"], program_uses(warm_build)["hit"]) == (4, 4)
+    assert (program_uses(cold_build)["miss"], program_uses(warm_build)["hit"]) == (2, 2)

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from compiler_programs import HIT, KERNEL, MISS, NVCC, conda_program, needs_cicc
-from harness import TIMEOUT_S, wait_for
+from harness import SOURCE, TIMEOUT_S, wait_for
 
 pytestmark = needs_cicc
 
@@ -37,6 +37,18 @@ def test_a_parallel_build_hits_after_a_clean(builder, tool):
     assert [row["cache"] for row in builder.run(tool, "-j3").records] == ["hit"] * 3
     assert {path: path.read_bytes() for path in objects} == objects
     assert builder.run(tool, "-j3").records == []
+
+
+@pytest.mark.extended
+def test_a_cmake_project_of_relocatable_code_hits_where_symbols_allow(builder):
+    """tests/gpu runs the program. announce.cu has no external symbol, and is compiled twice."""
+    options = [f"-DCMAKE_CUDA_COMPILER={NVCC}", "-DCMAKE_CUDA_ARCHITECTURES=90"]
+    builder.run("cmake", "-GNinja", "-S", SOURCE / "tests/fixtures/rdc", "-B", "build", *options)
+    for use in ("miss", "hit"):
+        builder.run("ninja", "-C", "build", "clean")
+        records = builder.run("ninja", "-C", "build").records
+        outcomes = [row.get("reason", row["cache"]) for row in records if "within" not in row]
+        assert sorted(outcomes) == [use, use, "random_symbols", "random_symbols", "unserved_mode"]
 
 
 @pytest.mark.extended
