@@ -70,8 +70,8 @@ class Host:
             self.figures.at_most("extra", large_ms - small_ms, 0.1, "ms")
 
     def report_scale(self) -> None:
-        """the report on up to a million events; runs only when named"""
-        report_scale.measure_all(self.folder)
+        """the report on a million events; runs only when named"""
+        report_scale.measure_all(self.folder, self.figures)
 
     def snapshot_scale(self) -> None:
         """a snapshot of 20,000 files and 1 GB; runs only when named"""

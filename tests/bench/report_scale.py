@@ -1,4 +1,4 @@
-"""Measures `jitlens report` on generated logs of 100,000 and 1,000,000 events."""
+"""Measures `jitlens report` on a generated log of a million events."""
 
 import json
 import os
@@ -6,7 +6,11 @@ import subprocess
 import time
 from pathlib import Path
 
+from figures import Figures
 from machine import TOOL
+
+EVENTS = 1_000_000
+SAMPLES = 3
 
 
 def load_record(number: int) -> dict[str, object]:
@@ -42,21 +46,21 @@ def write_log(path: Path, events: int) -> None:
             print(json.dumps(load_record(number), separators=(",", ":")), file=log)
 
 
-def measure(label: str, *arguments: str | Path) -> None:
+def report(*arguments: str | Path) -> tuple[float, float]:
+    """Returns the seconds and the peak megabytes."""
     start_s = time.monotonic()
     child = subprocess.Popen([TOOL, "report", *arguments], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
     if status:
         raise RuntimeError(f"jitlens report ended with status {status}")
-    print(
-        f"  {label:<24}{time.monotonic() - start_s:6.2f} s,"
-        f"{usage.ru_utime + usage.ru_stime:6.2f} s of CPU, {usage.ru_maxrss / 1000:4.0f} MB"
-    )
+    return time.monotonic() - start_s, usage.ru_maxrss / 1000
 
 
-def measure_all(folder: Path) -> None:
+def measure_all(folder: Path, figures: Figures) -> None:
     log_path = folder / "events.jsonl"
-    for count in (100_000, 1_000_000):
-        write_log(log_path, count)
-        measure(f"{count:,} events, text", log_path)
-        measure(f"{count:,} events, JSON", "--json", log_path)
+    write_log(log_path, EVENTS)
+    for form, options in (("text", []), ("JSON", ["--json"])):
+        runs = [report(*options, log_path) for _ in range(SAMPLES)]
+        median_s = figures.show(form, [seconds for seconds, _ in runs], "s")
+        figures.at_most(f"{form}, time", median_s, 5, "s")
+        figures.at_most(f"{form}, memory", max(peak_mb for _, peak_mb in runs), 500, "MB")
