@@ -25,3 +25,9 @@ foreach(source ${targets})
   add_test(NAME ${program} COMMAND ${program} ${regressions} ${real_images}
                                    ${CMAKE_CURRENT_SOURCE_DIR}/logs.txt)
 endforeach()
+
+# The log's seeds give each field a value of each wrong type, which is worth checking without a fuzzer.
+add_test(NAME write_log_seeds COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/seeds.py log log)
+add_test(NAME fuzz_log_seeds COMMAND sh -c [["$0" log/seeds/*]] $<TARGET_FILE:fuzz_log>)
+set_tests_properties(write_log_seeds PROPERTIES FIXTURES_SETUP log_seeds)
+set_tests_properties(fuzz_log_seeds PROPERTIES FIXTURES_REQUIRED log_seeds)

@@ -1,6 +1,7 @@
 """Writes a fuzz target's seeds into FOLDER/seeds and its dictionary to FOLDER/dictionary.
 
-Usage: seeds.py TARGET FOLDER BUILD_IMAGE, the last being the program built from build_image.c.
+Usage: seeds.py TARGET FOLDER [BUILD_IMAGE]
+BUILD_IMAGE is the program built from build_image.c. The target "log" does not need it.
 """
 
 import bz2

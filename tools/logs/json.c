@@ -114,21 +114,21 @@ unsigned json_choice(const cJSON *object, const char *name, const char *const *n
 }
 
 /* cJSON_Print would do all of this, but takes three times as long as the parse. */
-void json_copy(struct record *out, const cJSON *item)
+void json_copy(struct record *out, const char *name, const cJSON *item)
 {
     if (item->type == cJSON_String) {
-        record_string(out, item->string, item->valuestring);
+        record_string(out, name, item->valuestring);
     } else if (item->type == cJSON_Number && (double)json_as_u64(item) == item->valuedouble) {
-        record_number(out, item->string, json_as_u64(item));
+        record_number(out, name, json_as_u64(item));
     } else if (item->type == cJSON_Object || item->type == cJSON_Array) {
         bool is_object = item->type == cJSON_Object;
-        (is_object ? record_begin_object : record_begin_array)(out, item->string);
+        (is_object ? record_begin_object : record_begin_array)(out, name);
         for (const cJSON *child = item->child; child; child = child->next)
-            json_copy(out, child);
+            json_copy(out, child->string, child);
         (is_object ? record_end_object : record_end_array)(out);
     } else {
         char text[64] = "null";
         cJSON_PrintPreallocated((cJSON *)item, text, sizeof(text), false);
-        json_output_raw(out, item->string, text);
+        json_output_raw(out, name, text);
     }
 }

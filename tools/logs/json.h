@@ -30,5 +30,5 @@ uint64_t json_as_u64(const cJSON *item);
 unsigned json_choice(const cJSON *object, const char *name, const char *const *names,
                      unsigned count, unsigned otherwise);
 
-/* Writes `item` into `out`, under its own name if it is a member of an object. */
-void json_copy(struct record *out, const cJSON *item);
+/* Writes `item` into `out`, under `name`, which is NULL for an element of an array. */
+void json_copy(struct record *out, const char *name, const cJSON *item);

@@ -61,7 +61,7 @@ static void put_rest(const struct overlay *overlay, const cJSON *logged)
 {
     for (const cJSON *item = logged ? logged->child : NULL; item; item = item->next)
         if (!is_claimed(overlay, item->string))
-            json_copy(overlay->record, item);
+            json_copy(overlay->record, item->string, item);
 }
 
 static void put_kernels(struct overlay *overlay, const struct event *load)
@@ -143,7 +143,7 @@ void json_add_process(struct record *record, const struct process_log *log)
 
     record_begin_array(record, claim(&process, "devices"));
     JSON_FOR_EACH (device, logged_driver, LOG_FIELD(devices))
-        json_copy(record, device);
+        json_copy(record, NULL, device);
     record_end_array(record);
     if (logged_driver) {
         struct overlay driver = {.record = record};
