@@ -1,11 +1,9 @@
 """Measures `jitlens report` on a generated log of a million events."""
 
 import json
-import os
-import subprocess
-import time
 from pathlib import Path
 
+from command_cost import measure
 from figures import Figures
 from machine import TOOL
 
@@ -46,21 +44,11 @@ def write_log(path: Path, events: int) -> None:
             print(json.dumps(load_record(number), separators=(",", ":")), file=log)
 
 
-def report(*arguments: str | Path) -> tuple[float, float]:
-    """Returns the seconds and the peak megabytes."""
-    start_s = time.monotonic()
-    child = subprocess.Popen([TOOL, "report", *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise RuntimeError(f"jitlens report ended with status {status}")
-    return time.monotonic() - start_s, usage.ru_maxrss / 1000
-
-
 def measure_all(folder: Path, figures: Figures) -> None:
     log_path = folder / "events.jsonl"
     write_log(log_path, EVENTS)
     for form, options in (("text", []), ("JSON", ["--json"])):
-        runs = [report(*options, log_path) for _ in range(SAMPLES)]
+        runs = [measure(TOOL, "report", *options, log_path) for _ in range(SAMPLES)]
         median_s = figures.show(form, [seconds for seconds, _ in runs], "s")
         figures.at_most(f"{form}, time", median_s, 5, "s")
         figures.at_most(f"{form}, memory", max(peak_mb for _, peak_mb in runs), 500, "MB")

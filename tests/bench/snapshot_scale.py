@@ -4,9 +4,9 @@ import os
 import random
 import shutil
 import subprocess
-import time
 from pathlib import Path
 
+from command_cost import measure
 from figures import Figures
 from machine import TOOL
 
@@ -25,17 +25,6 @@ def make_files(root: Path) -> None:
         path = root / f"{number % FOLDERS:04}/{number}"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(generator.randbytes(round(weight * scale)).translate(LETTERS))
-
-
-def measure(*command: str | Path, env: dict[str, str]) -> tuple[float, float]:
-    """Its seconds, and its peak memory in MB."""
-    os.sync()
-    start_s = time.perf_counter()
-    process = subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{command} failed")
-    return time.perf_counter() - start_s, usage.ru_maxrss * 1024 / 1e6
 
 
 def measure_all(folder: Path, figures: Figures) -> None:
