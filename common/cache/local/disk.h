@@ -7,6 +7,9 @@
 /* Ends the name of a damaged file that was set aside. */
 #define DISK_DAMAGED_SUFFIX ".damaged"
 
+/* The file in a store's root that shard_sizes.h describes. */
+#define DISK_LEDGER_NAME "ledger"
+
 /* The reason for an errno value. A file that is absent gives REASON_NOT_CACHED when read. */
 enum reason disk_read_failure(int error);
 enum reason disk_write_failure(int error);

@@ -204,9 +204,12 @@ static uint64_t bytes_of_item(const char *path)
 
 uint64_t evict_overhead_bytes(const char *root)
 {
-    static const char *const files[] = {"..",       ".",
-                                        "counters", "counters" DISK_DAMAGED_SUFFIX,
-                                        "ledger",   "entry" DISK_DAMAGED_SUFFIX};
+    static const char *const files[] = {"..",
+                                        ".",
+                                        "counters",
+                                        "counters" DISK_DAMAGED_SUFFIX,
+                                        DISK_LEDGER_NAME,
+                                        "entry" DISK_DAMAGED_SUFFIX};
     static const char *const folders[] = {"claims", "counters.late", "incoming"};
     uint64_t total_bytes = 0;
     for (size_t i = 0; i < ARRAY_COUNT(files); i++)

@@ -11,8 +11,6 @@ struct stored_slot {
 /* Part of each checksum, so that slots of version 0, which left out overheads, are unknown. */
 static const uint64_t SLOT_VERSION = 1;
 
-static const char NAME[] = "ledger";
-
 static uint64_t checksum_of(struct stored_slot slot, unsigned number)
 {
     slot.checksum = SLOT_VERSION << 32 | number;
@@ -24,7 +22,7 @@ void shard_sizes_read(const char *root, struct shard_sizes *sizes)
 {
     struct stored_slot stored[SHARD_COUNT] = {0};
     struct disk_file file;
-    if (!disk_open_in(&file, root, NAME, O_RDONLY))
+    if (!disk_open_in(&file, root, DISK_LEDGER_NAME, O_RDONLY))
         file_read_at(file.fd, stored, sizeof(stored), 0); /* A short file is no error. */
     disk_close(&file);
     for (unsigned number = 0; number < SHARD_COUNT; number++) {
@@ -43,7 +41,7 @@ enum reason shard_sizes_write(const struct shard *shard, uint64_t size_bytes,
     if (!file_size_allowed(SHARD_COUNT * sizeof(slot)))
         return REASON_FILE_SIZE_LIMIT;
     struct disk_file file;
-    enum reason reason = disk_open_in(&file, shard->root, NAME, O_WRONLY | O_CREAT);
+    enum reason reason = disk_open_in(&file, shard->root, DISK_LEDGER_NAME, O_WRONLY | O_CREAT);
     if (!reason)
         reason = disk_write_at(&file, view_of(&slot, sizeof(slot)), shard->number * sizeof(slot));
     disk_close(&file);
@@ -52,5 +50,5 @@ enum reason shard_sizes_write(const struct shard *shard, uint64_t size_bytes,
 
 void shard_sizes_forget(const char *root)
 {
-    disk_remove(root, NAME);
+    disk_remove(root, DISK_LEDGER_NAME);
 }

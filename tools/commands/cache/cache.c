@@ -1,6 +1,7 @@
 /* `jitlens cache`: the list of its actions, each of which has a file in this folder, and the check
  * that comes before them all. */
 #include "common/cache/entry/signed_entry.h"
+#include "common/cache/local/disk.h"
 #include "common/remote/backend.h"
 #include "tools/cli/command.h"
 
@@ -39,7 +40,7 @@ static bool is_folder_of_remote(const char *root)
     for (const char *at = root; *at; at++)
         buffer_printf(&pattern, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
     buffer_add_string(&pattern, "/*/*");
-    buffer_printf(&ledger, "%s/ledger", root);
+    buffer_printf(&ledger, "%s/" DISK_LEDGER_NAME, root);
     if (access(buffer_string(&ledger), F_OK) != 0)
         glob(buffer_string(&pattern), GLOB_NOSORT, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc && !is_remote; i++)
