@@ -60,28 +60,33 @@ static struct header header_of(const struct access *access)
                            access->content};
 }
 
-/* nvcc's preprocessed source and its PTX show a use of __FILE__ more plainly than its compressed
- * and optimised outputs do. Lines that start with "#" only tell where the text came from. */
-static bool shows_folder(const char *folder, struct view text, bool is_ptx)
+/* Lines that start with "#" only tell where the text came from. */
+static bool preprocessed_source_shows(const char *folder, struct view text)
 {
-    if (is_ptx)
-        return movable_folder_shows_in(folder, text);
     for (struct view line; text_next_field(&text, '\n', &line);)
         if (line.size && *line.data != '#' && view_contains(line, view_of_string(folder)))
             return true;
     return false;
 }
 
+/* nvcc's preprocessed source and its PTX show a use of __FILE__ more plainly than its compressed
+ * and optimised outputs do. */
 static bool shows_movable_folder(const char *path)
 {
-    const char *extension = strstr(path, NVCC_TEMPORARY_PREFIX) ? strrchr(path, '.') : NULL;
-    const char *folder = extension ? getenv(MOVABLE_FOLDER_VARIABLE) : NULL;
-    bool is_ptx = folder && strcmp(extension, ".ptx") == 0;
-    if (!is_ptx && !(folder && strcmp(extension, ".ii") == 0))
+    if (!strstr(path, NVCC_TEMPORARY_PREFIX))
+        return false;
+    const char *folder = getenv(MOVABLE_FOLDER_VARIABLE);
+    const char *extension = strrchr(path, '.');
+    if (!folder || !extension)
+        return false;
+    bool is_ptx = strcmp(extension, ".ptx") == 0;
+    if (!is_ptx && strcmp(extension, ".ii") != 0)
         return false;
     struct buffer text = {0};
-    bool shows = !file_read(path, DEPENDENCY_MAX_BYTES, &text) ||
-                 shows_folder(folder, buffer_view(&text), is_ptx);
+    bool shows = true; /* A file that cannot be read may show it. */
+    if (file_read(path, DEPENDENCY_MAX_BYTES, &text))
+        shows = is_ptx ? movable_folder_shows_in(folder, buffer_view(&text))
+                       : preprocessed_source_shows(folder, buffer_view(&text));
     buffer_release(&text);
     return shows;
 }
