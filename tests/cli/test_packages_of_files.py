@@ -1,10 +1,12 @@
 """Files are traced to their packages, which `--allow` can spare and by which overviews group."""
 
 import json
+import re
 import shutil
 import zipfile
 
 import pytest
+from harness import TOOL
 
 SITE = "env/lib/python3.12/site-packages"
 GATE = ("inspect", "--arch=90", "--fail-on=no_binary,ptx_jit")
@@ -49,6 +51,29 @@ def test_each_installer_names_its_files(box, images):
         "deb.cubin": "libk1 5.3-4",
         "wheel.cubin": "k-gpu 2.1",
     }
+
+
+@pytest.mark.parametrize(
+    ("path", "title", "lists"),
+    [
+        (f"{SITE}/k/own.cubin", "k 1", {"k-1.dist-info/RECORD"}),
+        (f"{SITE}/k/plugin.cubin", "other 2", {"k-1.dist-info/RECORD", "other-2.dist-info/RECORD"}),
+        ("env/opt/lib/deb.cubin", "libk1 5", {"info/libk1.list"}),
+        ("env/home/lib/mine.cubin", None, set()),
+    ],
+)
+def test_one_file_does_not_cost_the_lists_of_all_packages(box, images, path, title, lists):
+    code = images.cubin(90)
+    pip_install(box, "k-1", {"k/own.cubin": code})
+    pip_install(box, "other-2", {"k/plugin.cubin": code})
+    put(box, "env/var/lib/dpkg/status", "Package: libk1\nVersion: 5\n")
+    put(box, "env/var/lib/dpkg/info/libk1.list", "/opt/lib/deb.cubin\n")
+    put(box, path, code)
+    strace = ("strace", "--successful-only", "-e", "trace=openat", "-o", "calls")
+    run = box.run(*strace, TOOL, "inspect", "--json", "--arch=90", path, preload=False)
+    assert json.loads(run.stdout)["files"][0].get("package", {}).get("title") == title
+    calls = (box.root / "calls").read_text()
+    assert set(re.findall(r'/([^/]+/(?:RECORD|[^/]+\.list))"', calls)) == lists
 
 
 def test_a_link_into_or_out_of_an_environment_keeps_the_package(box, images):

@@ -41,7 +41,7 @@ static const struct {
 };
 
 /* What has been read so far. */
-static struct intern searched_folders;
+static struct intern searched_folders, searched_dpkg_roots;
 static struct keyed_rows owners; /* A struct package for each absolute path. */
 
 static const char *name_of_view(struct view text)
@@ -159,16 +159,17 @@ static void read_conda_package(const char *folder, struct view stem)
     buffer_release(&text);
 }
 
-/* Calls `read` with the stem of each name in FOLDER/PLACE that ends in `suffix`. */
-static void read_packages(const char *folder, const char *place, const char *suffix,
-                          void (*read)(const char *folder, struct view stem))
+/* Calls `read` for each name in FOLDER/PLACE that starts with `prefix` and ends in `suffix`, with
+ * the suffix dropped. */
+static void read_packages(const char *folder, const char *place, struct view prefix,
+                          const char *suffix, void (*read)(const char *folder, struct view stem))
 {
     struct buffer path = {0};
     buffer_printf(&path, "%s/%s", folder, place);
     DIR *listing = opendir(buffer_string(&path));
     for (struct dirent *child; listing && (child = readdir(listing));) {
         struct view stem = view_of_string(child->d_name);
-        if (drop_suffix(&stem, suffix))
+        if (view_starts_with(stem, prefix) && drop_suffix(&stem, suffix))
             read(folder, stem);
     }
     if (listing)
@@ -221,24 +222,57 @@ static void read_dpkg_packages(const char *root)
     buffer_release(&status);
 }
 
-static void search_folder(struct view path)
+static bool is_owned(struct view path)
 {
-    size_t known = searched_folders.count;
-    uint32_t number = intern_add(&searched_folders, path);
-    if (number <= known)
+    return intern_find(&owners.keys, path) != 0;
+}
+
+/* `top` is the first part of `path` below `folder`. An environment lists a hundred thousand files,
+ * so the packages whose names start with `top` are tried first: torch-2.11 for torch/lib/x.so. */
+static void search_environment(const char *folder, struct view top, struct view path)
+{
+    if (intern_find(&searched_folders, view_of_string(folder)))
         return;
-    const char *folder = intern_text(&searched_folders, number);
-    read_packages(folder, "", ".dist-info", read_pip_package);
-    read_packages(folder, "conda-meta", ".json", read_conda_package);
-    read_dpkg_packages(folder);
+    read_packages(folder, "", top, ".dist-info", read_pip_package);
+    if (is_owned(path))
+        return;
+    intern_add(&searched_folders, view_of_string(folder));
+    read_packages(folder, "", view_of_string(""), ".dist-info", read_pip_package);
+    read_packages(folder, "conda-meta", view_of_string(""), ".json", read_conda_package);
+}
+
+static bool is_system_folder(struct view top)
+{
+    static const char *const names[] = {"usr", "opt", "lib", "lib64", "bin", "sbin"};
+    for (size_t i = 0; i < ARRAY_COUNT(names); i++)
+        if (view_equal(top, view_of_string(names[i])))
+            return true;
+    return false;
+}
+
+/* Reading dpkg's lists takes tens of milliseconds, so a file in /home or /tmp is not sought there.
+ */
+static void search_system(const char *root, struct view top)
+{
+    if (!is_system_folder(top) || intern_find(&searched_dpkg_roots, view_of_string(root)))
+        return;
+    intern_add(&searched_dpkg_roots, view_of_string(root));
+    read_dpkg_packages(root);
 }
 
 /* Searches the folders above an absolute path, the nearest first. */
 static struct package installed_package(struct view path)
 {
-    for (size_t end = path.size; end-- && !intern_find(&owners.keys, path);)
-        if (path.data[end] == '/')
-            search_folder(view_of(path.data, end));
+    for (size_t end = path.size, top_end = end; end-- && !is_owned(path);) {
+        if (path.data[end] != '/')
+            continue;
+        char *folder = strndup((const char *)path.data, end);
+        struct view top = view_of(path.data + end + 1, top_end - end - 1);
+        search_environment(folder, top, path);
+        search_system(folder, top);
+        free(folder);
+        top_end = end;
+    }
     uint32_t number = intern_find(&owners.keys, path);
     return number ? ((struct package *)owners.rows)[number - 1] : (struct package){0};
 }
