@@ -58,7 +58,7 @@ def test_each_installer_names_its_files(box, images):
     [
         (f"{SITE}/k/own.cubin", "k 1", {"k-1.dist-info/RECORD"}),
         (f"{SITE}/k/plugin.cubin", "other 2", {"k-1.dist-info/RECORD", "other-2.dist-info/RECORD"}),
-        ("env/opt/lib/deb.cubin", "libk1 5", {"info/libk1.list"}),
+        ("env/app/lib/deb.cubin", "libk1 5", {"info/libk1.list"}),
         ("env/home/lib/mine.cubin", None, set()),
     ],
 )
@@ -67,13 +67,26 @@ def test_one_file_does_not_cost_the_lists_of_all_packages(box, images, path, tit
     pip_install(box, "k-1", {"k/own.cubin": code})
     pip_install(box, "other-2", {"k/plugin.cubin": code})
     put(box, "env/var/lib/dpkg/status", "Package: libk1\nVersion: 5\n")
-    put(box, "env/var/lib/dpkg/info/libk1.list", "/opt/lib/deb.cubin\n")
+    put(box, "env/var/lib/dpkg/info/libk1.list", "/app/lib/deb.cubin\n")
     put(box, path, code)
     strace = ("strace", "--successful-only", "-e", "trace=openat", "-o", "calls")
     run = box.run(*strace, TOOL, "inspect", "--json", "--arch=90", path, preload=False)
     assert json.loads(run.stdout)["files"][0].get("package", {}).get("title") == title
     calls = (box.root / "calls").read_text()
     assert set(re.findall(r'/([^/]+/(?:RECORD|[^/]+\.list))"', calls)) == lists
+
+
+def test_a_file_that_two_packages_list_belongs_to_one_in_any_order(box, images):
+    """The nearest metadata wins, and there the package that is named like the file's folder."""
+    code = images.cubin(90)
+    pip_install(box, "torch-2.11.0", {"torch/t.cubin": code})
+    for fork in ("fork-1", "zork-1"):
+        pip_install(box, fork, {"torch/t.cubin": code, f"{fork}/f.cubin": code})
+    put(box, "env/lib/stray.cubin", code)
+    listed = {"files": [f"{SITE.removeprefix('env/')}/torch/t.cubin"]}
+    put(box, "env/conda-meta/pytorch-2.5.1-0.json", json.dumps(listed))
+    for first in ([], ["env/lib/stray.cubin"], [f"{SITE}/fork-1"], [f"{SITE}/zork-1"]):
+        assert titles(box, *first, f"{SITE}/torch")["t.cubin"] == "PyTorch 2.11"
 
 
 def test_a_link_into_or_out_of_an_environment_keeps_the_package(box, images):

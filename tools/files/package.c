@@ -40,9 +40,25 @@ static const struct {
     {"nvidia-nccl*", "NCCL"},
 };
 
-/* What has been read so far. */
-static struct intern searched_folders, searched_dpkg_roots;
-static struct keyed_rows owners; /* A struct package for each absolute path. */
+/* Adds the files that a package has installed, as paths below `folder`, to *files. `stem` is the
+ * name of the package's metadata, without its suffix. */
+typedef void file_lister(struct intern *files, const char *folder, struct view stem);
+
+/* A package whose metadata was found. Its files are listed only when they are first needed. */
+struct installed {
+    struct package package;
+    const char *stem;
+    file_lister *list_files;
+    bool is_listed;
+    struct intern files;
+};
+
+/* A folder, and the packages that were installed into it. */
+struct site {
+    const char *folder;
+    struct installed *packages;
+    size_t count;
+};
 
 static const char *name_of_view(struct view text)
 {
@@ -64,7 +80,7 @@ static struct package make_package(struct view name, struct view version)
         return (struct package){0};
     struct buffer text = {0};
     for (size_t i = 0; i < name.size; i++) /* File names spell a hyphen as an underscore. */
-        buffer_printf(&text, "%c", name.data[i] == '_' ? '-' : text_lower(name.data[i]));
+        *buffer_extend(&text, 1) = name.data[i] == '_' ? '-' : text_lower(name.data[i]);
     struct package package = {name_from_buffer(&text), name_of_view(version), NULL, NULL};
     for (size_t i = 0; i < ARRAY_COUNT(products) && !package.product; i++)
         if (fnmatch(products[i].pattern, package.name, 0) == 0)
@@ -107,18 +123,6 @@ static bool drop_suffix(struct view *name, const char *suffix)
            view_equal(end, wanted) && view_slice(*name, 0, name->size - wanted.size, name);
 }
 
-static void add_owner(const char *folder, struct view relative_path, struct package package)
-{
-    struct buffer path = {0};
-    buffer_add_string(&path, folder);
-    buffer_add_string(&path, "/");
-    buffer_add(&path, relative_path);
-    struct package *owner = keyed_rows_get(&owners, buffer_view(&path), sizeof(*owner));
-    if (!owner->name)
-        *owner = package;
-    buffer_release(&path);
-}
-
 /* The file FOLDER/BEFORE NAME AFTER; empty if it cannot be read. */
 static struct buffer read_metadata(const char *folder, const char *before, struct view name,
                                    const char *after)
@@ -132,74 +136,93 @@ static struct buffer read_metadata(const char *folder, const char *before, struc
 }
 
 /* A row of RECORD is "PATH,HASH,SIZE", with the path in quotes if it holds a comma. */
-static void read_pip_package(const char *folder, struct view stem)
+static void list_pip_files(struct intern *files, const char *folder, struct view stem)
 {
-    struct package package = package_from_start(stem, '-');
     struct buffer record = read_metadata(folder, "", stem, ".dist-info/RECORD");
     for (struct view rest = buffer_view(&record), row, path; text_next_field(&rest, '\n', &row);) {
         bool is_quoted = view_starts_with(row, view_of_string("\""));
         view_slice(row, is_quoted, row.size - is_quoted, &row);
         if (text_next_field(&row, is_quoted ? '"' : ',', &path))
-            add_owner(folder, path, package);
+            intern_add(files, path);
     }
     buffer_release(&record);
 }
 
-static void read_conda_package(const char *folder, struct view stem)
+static void list_conda_files(struct intern *files, const char *folder, struct view stem)
 {
-    struct package package = package_from_end(stem);
     struct buffer text = read_metadata(folder, "conda-meta/", stem, ".json");
     cJSON *record = cJSON_Parse(buffer_string(&text));
-    const cJSON *files = cJSON_GetObjectItemCaseSensitive(record, "files"), *file;
-    cJSON_ArrayForEach(file, files)
+    const cJSON *paths = cJSON_GetObjectItemCaseSensitive(record, "files"), *path;
+    cJSON_ArrayForEach(path, paths)
     {
-        add_owner(folder, view_of_string(cJSON_GetStringValue(file)), package);
+        intern_add(files, view_of_string(cJSON_GetStringValue(path)));
     }
     cJSON_Delete(record);
     buffer_release(&text);
 }
 
-/* Calls `read` for each name in FOLDER/PLACE that starts with `prefix` and ends in `suffix`, with
- * the suffix dropped. */
-static void read_packages(const char *folder, const char *place, struct view prefix,
-                          const char *suffix, void (*read)(const char *folder, struct view stem))
+/* Of a package's files, only those in a library folder or a bin are kept. Where /lib is a link to
+ * /usr/lib, dpkg may list a file under the link. */
+static void list_dpkg_files(struct intern *files, const char *root, struct view stem)
+{
+    struct buffer list = read_metadata(root, "var/lib/dpkg/info/", stem, ".list"), in_usr = {0};
+    for (struct view rest = buffer_view(&list), path; text_next_field(&rest, '\n', &path);) {
+        if (!view_contains(path, view_of_string("/lib")) &&
+            !view_contains(path, view_of_string("bin/")))
+            continue;
+        intern_add(files, view_of(path.data + 1, path.size - 1));
+        if (view_starts_with(path, view_of_string("/usr/")))
+            continue;
+        buffer_truncate(&in_usr, 0);
+        buffer_add_string(&in_usr, "usr");
+        buffer_add(&in_usr, path);
+        intern_add(files, buffer_view(&in_usr));
+    }
+    buffer_release(&list);
+    buffer_release(&in_usr);
+}
+
+static void add_installed(struct site *site, struct package package, struct view stem,
+                          file_lister *list_files)
+{
+    if (package.name)
+        *ARRAY_PUSH(site->packages, site->count) = (struct installed){
+            .package = package, .stem = name_of_view(stem), .list_files = list_files};
+}
+
+static void add_pip_package(struct site *site, struct view stem)
+{
+    add_installed(site, package_from_start(stem, '-'), stem, list_pip_files);
+}
+
+static void add_conda_package(struct site *site, struct view stem)
+{
+    add_installed(site, package_from_end(stem), stem, list_conda_files);
+}
+
+/* Calls `add` with the stem of each name in the site's folder `place` that ends in `suffix`. */
+static void add_packages(struct site *site, const char *place, const char *suffix,
+                         void (*add)(struct site *site, struct view stem))
 {
     struct buffer path = {0};
-    buffer_printf(&path, "%s/%s", folder, place);
+    buffer_printf(&path, "%s/%s", site->folder, place);
     DIR *listing = opendir(buffer_string(&path));
     for (struct dirent *child; listing && (child = readdir(listing));) {
         struct view stem = view_of_string(child->d_name);
-        if (view_starts_with(stem, prefix) && drop_suffix(&stem, suffix))
-            read(folder, stem);
+        if (drop_suffix(&stem, suffix))
+            add(site, stem);
     }
     if (listing)
         closedir(listing);
     buffer_release(&path);
 }
 
-/* Of a package's files, only those in a library folder or a bin are kept. Where /lib is a link to
- * /usr/lib, dpkg may list a file under the link. */
-static void read_dpkg_list(const char *root, struct view stem, struct package package)
+/* In dpkg's status file, a package's Version follows its Package and its Architecture. Its list of
+ * files is named with or without the architecture. */
+static void add_dpkg_packages(struct site *site)
 {
-    struct buffer list = read_metadata(root, "var/lib/dpkg/info/", stem, ".list"), usr = {0};
-    buffer_printf(&usr, "%s/usr", root);
-    for (struct view rest = buffer_view(&list), path; text_next_field(&rest, '\n', &path);) {
-        if (!view_contains(path, view_of_string("/lib")) &&
-            !view_contains(path, view_of_string("bin/")))
-            continue;
-        view_slice(path, 1, path.size - 1, &path);
-        add_owner(root, path, package);
-        if (!view_starts_with(path, view_of_string("usr/")))
-            add_owner(buffer_string(&usr), path, package);
-    }
-    buffer_release(&list);
-    buffer_release(&usr);
-}
-
-/* In dpkg's status file, a package's Version follows its Package and its Architecture. */
-static void read_dpkg_packages(const char *root)
-{
-    struct buffer status = read_metadata(root, "var/lib/dpkg/", view_of_string("status"), "");
+    struct buffer status =
+        read_metadata(site->folder, "var/lib/dpkg/", view_of_string("status"), "");
     struct buffer qualified = {0};
     struct view name = {0}, architecture = view_of_string("all");
     for (struct view rest = buffer_view(&status), line; text_next_field(&rest, '\n', &line);) {
@@ -210,71 +233,75 @@ static void read_dpkg_packages(const char *root)
         } else if (text_is_word(field, "Architecture:")) {
             architecture = line;
         } else if (text_is_word(field, "Version:") && name.size) {
+            struct package package = make_package(name, line);
             buffer_truncate(&qualified, 0);
             buffer_add(&qualified, name);
             buffer_add_string(&qualified, ":");
             buffer_add(&qualified, architecture);
-            read_dpkg_list(root, name, make_package(name, line));
-            read_dpkg_list(root, buffer_view(&qualified), make_package(name, line));
+            add_installed(site, package, name, list_dpkg_files);
+            add_installed(site, package, buffer_view(&qualified), list_dpkg_files);
         }
     }
     buffer_release(&qualified);
     buffer_release(&status);
 }
 
-static bool is_owned(struct view path)
+/* Valid until the next call. */
+static struct site *site_at(struct view folder)
 {
-    return intern_find(&owners.keys, path) != 0;
+    static struct keyed_rows sites;
+    struct site *site = keyed_rows_get(&sites, folder, sizeof(*site));
+    if (!site->folder) {
+        site->folder = name_or(name_of_view(folder), "");
+        add_packages(site, "", ".dist-info", add_pip_package);
+        add_packages(site, "conda-meta", ".json", add_conda_package);
+        add_dpkg_packages(site);
+    }
+    return site;
 }
 
-/* `top` is the first part of `path` below `folder`. An environment lists a hundred thousand files,
- * so the packages whose names start with `top` are tried first: torch-2.11 for torch/lib/x.so. */
-static void search_environment(const char *folder, struct view top, struct view path)
+/* The first package that lists `path`, among those whose stem starts with `prefix`; or NULL. */
+static const struct package *find_owner(struct site *site, struct view prefix, struct view path)
 {
-    if (intern_find(&searched_folders, view_of_string(folder)))
-        return;
-    read_packages(folder, "", top, ".dist-info", read_pip_package);
-    if (is_owned(path))
-        return;
-    intern_add(&searched_folders, view_of_string(folder));
-    read_packages(folder, "", view_of_string(""), ".dist-info", read_pip_package);
-    read_packages(folder, "conda-meta", view_of_string(""), ".json", read_conda_package);
+    for (size_t i = 0; i < site->count; i++) {
+        struct installed *installed = &site->packages[i];
+        struct view stem = view_of_string(installed->stem);
+        if (!view_starts_with(stem, prefix))
+            continue;
+        if (!installed->is_listed)
+            installed->list_files(&installed->files, site->folder, stem);
+        installed->is_listed = true;
+        if (intern_find(&installed->files, path))
+            return &installed->package;
+    }
+    return NULL;
 }
 
-static bool is_system_folder(struct view top)
-{
-    static const char *const names[] = {"usr", "opt", "lib", "lib64", "bin", "sbin"};
-    for (size_t i = 0; i < ARRAY_COUNT(names); i++)
-        if (view_equal(top, view_of_string(names[i])))
-            return true;
-    return false;
-}
-
-/* Reading dpkg's lists takes tens of milliseconds, so a file in /home or /tmp is not sought there.
+/* The package that was installed into `folder` and lists `path`, which is below it; or NULL.
+ * Listing every package's files is slow, and two rules avoid most of it. No package installs a
+ * folder named home, root or tmp. And torch/lib/x.so most likely belongs to a package named torch.
  */
-static void search_system(const char *root, struct view top)
+static const struct package *owner_in(struct view folder, struct view path)
 {
-    if (!is_system_folder(top) || intern_find(&searched_dpkg_roots, view_of_string(root)))
-        return;
-    intern_add(&searched_dpkg_roots, view_of_string(root));
-    read_dpkg_packages(root);
+    struct view rest = path, top = {0};
+    text_next_field(&rest, '/', &top);
+    if (view_equal(top, view_of_string("home")) || view_equal(top, view_of_string("root")) ||
+        view_equal(top, view_of_string("tmp")))
+        return NULL;
+    struct site *site = site_at(folder);
+    const struct package *likely = find_owner(site, top, path);
+    return likely ? likely : find_owner(site, view_of_string(""), path);
 }
 
 /* Searches the folders above an absolute path, the nearest first. */
 static struct package installed_package(struct view path)
 {
-    for (size_t end = path.size, top_end = end; end-- && !is_owned(path);) {
-        if (path.data[end] != '/')
-            continue;
-        char *folder = strndup((const char *)path.data, end);
-        struct view top = view_of(path.data + end + 1, top_end - end - 1);
-        search_environment(folder, top, path);
-        search_system(folder, top);
-        free(folder);
-        top_end = end;
-    }
-    uint32_t number = intern_find(&owners.keys, path);
-    return number ? ((struct package *)owners.rows)[number - 1] : (struct package){0};
+    const struct package *owner = NULL;
+    for (size_t at = path.size; at-- && !owner;)
+        if (path.data[at] == '/')
+            owner =
+                owner_in(view_of(path.data, at), view_of(path.data + at + 1, path.size - at - 1));
+    return owner ? *owner : (struct package){0};
 }
 
 /* The innermost package file that the path leads into. */

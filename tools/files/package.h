@@ -10,8 +10,9 @@ struct package {
 };
 
 /* All members are NULL if no package lists the file. The metadata is sought in the folders above
- * the file, so any environment or unpacked image will do, and is read once. A path such as
- * "k-1.0-py3-none-any.whl!k/k.so" belongs to the wheel, conda or Debian package that it names. */
+ * the file, so any environment or unpacked image will do, and is read once. If several packages
+ * list the file, the one in the nearest folder wins. A path such as "k-1.0-py3-none-any.whl!k/k.so"
+ * belongs to the wheel, conda or Debian package that it names. */
 struct package package_of_file(const char *path);
 
 /* A name to list the file under: its package's title; else its folder in site-packages, as within a
