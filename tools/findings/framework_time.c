@@ -85,7 +85,8 @@ static void describe_compiles(struct draft *draft, struct work *work,
     draft->cost_ns = periods_length_ns(&work->calls, LONGEST_PAUSE_NS);
     draft->events = work->compiles;
     buffer_add_string(&draft->title, " was building kernels that its own cache lacked");
-    DRAFT_LINE(&draft->evidence, "%s took %s by the clock; jitlens served %" PRIu64,
+    DRAFT_LINE(&draft->evidence,
+               "%s took %s by the clock, overhead included; jitlens served %" PRIu64,
                format_count(work->compiles, "compile", "compiles").text,
                format_duration(periods_length_ns(&work->calls, 0)).text, work->hits);
     DRAFT_LINE(&draft->evidence, "jitlens can neither time nor serve its %s", facts->unseen);
@@ -118,8 +119,8 @@ static void add_remedy(struct buffer *remedy, const struct framework_facts *fact
                       facts->variable ? ", with " : "", name_or(facts->variable, ""));
     else if (saved)
         buffer_printf(remedy,
-                      "They are now in the snapshot %s. Give the next run that name, and this "
-                      "store, a seed of it or the remote.",
+                      "They are now in the snapshot %s. Use that snapshot in the next run. A new "
+                      "container also needs this store, a seed of it or the remote.",
                       saved);
     else if (snapshot_totals_up_to_date(snapshots))
         buffer_add_string(remedy, "It left nothing for the snapshot in its usual folder. If the "
