@@ -278,9 +278,10 @@ static const struct package *find_owner(struct site *site, struct view prefix, s
 }
 
 /* The package that was installed into `folder` and lists `path`, which is below it; or NULL.
- * Listing every package's files is slow, and two rules avoid most of it. No package installs a
- * folder named home, root or tmp. And torch/lib/x.so most likely belongs to a package named torch.
- */
+ *
+ * Listing the files of every package is slow, and two rules avoid most of that work. No package
+ * installs a folder named home, root or tmp. And the owner of torch/lib/x.so is most likely named
+ * torch, so such packages are tried first. */
 static const struct package *owner_in(struct view folder, struct view path)
 {
     struct view rest = path, top = {0};
